@@ -1,0 +1,22 @@
+"""Drafts reports for medical images, and asks only about what it is unsure of."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from evidraft.cases import Case
+from evidraft.errors import EvidraftError
+from evidraft.settings import Settings
+
+if TYPE_CHECKING:
+    from evidraft.workspace import Workspace
+
+__all__ = ["Case", "EvidraftError", "Settings", "Workspace"]
+
+# Imported on first use, so that the model code runs without the database libraries and `--help` is quick.
+_HOMES = {"Workspace": "evidraft.workspace"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evidraft' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

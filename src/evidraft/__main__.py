@@ -1,0 +1,3 @@
+from evidraft.cli import main
+
+main()

@@ -1,0 +1,25 @@
+"""The one family of errors that a user can cause. The front ends show them as a line, without a traceback."""
+
+
+class EvidraftError(Exception):
+    """Something that the user can put right. The message names the cause."""
+
+
+class TableError(EvidraftError):
+    """A case table or keyword table cannot be read."""
+
+
+class ImageError(EvidraftError):
+    """An image is missing, unreadable or blank."""
+
+
+class AnswerError(EvidraftError):
+    """An answer names an unknown keyword, or contradicts another."""
+
+
+class WorkspaceError(EvidraftError):
+    """A workspace is missing, untrained, or from a newer release."""
+
+
+class EncoderError(EvidraftError):
+    """The image encoder cannot be found or used."""

@@ -1,0 +1,37 @@
+"""What a training run can be told. A model version records the settings that made it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+QUESTIONS = 8
+DRAFTS = 3
+MIN_PATIENTS = 3  # a word, phrase or sentence is learned only from this many patients' reports
+
+
+class Writer(StrEnum):
+    """Who words the drafts. All but the first are the papers' free decoding, which can invent findings."""
+
+    CHECKED = "checked"
+    DMMCS = "dmmcs"
+    BEAM = "beam"
+    NUCLEUS = "nucleus"
+
+
+@dataclass(frozen=True)
+class Network:
+    """The size of a transformer, and how it is trained."""
+
+    width: int
+    blocks: int
+    heads: int
+    epochs: int
+    learning_rate: float
+    kl_weight: float  # λ of Eq. 9 and Eq. 15
+
+
+@dataclass(frozen=True)
+class Settings:
+    encoder: str = "google/siglip-base-patch16-224"
+    seed: int = 0
+    keyword_network: Network = Network(width=64, blocks=2, heads=4, epochs=30, learning_rate=2e-3, kl_weight=0.02)
+    decoder: Network = Network(width=128, blocks=2, heads=4, epochs=20, learning_rate=2e-3, kl_weight=0.0)
