@@ -1,0 +1,38 @@
+"""Features kept on disk by encoder and file content, so that an image is encoded once."""
+
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+from safetensors.torch import load, save
+
+from evidraft.images.encoder import EncoderId, Features
+
+RECIPE = 1  # raise it whenever the same file and encoder would give other features
+
+
+class FeatureCache:
+    """A file of its own beside the workspace's database: deleting it loses only time."""
+
+    def __init__(self, path: Path, encoder: EncoderId) -> None:
+        self._path = path
+        self._encoder = f"{RECIPE}:{encoder.revision}"
+
+    def get(self, digest: str) -> Features | None:
+        with closing(self._connect()) as database:
+            query = "SELECT tensors FROM features WHERE digest = ? AND encoder = ?"
+            row = database.execute(query, (digest, self._encoder)).fetchone()
+        return Features(**load(row[0])) if row else None
+
+    def put(self, features: Mapping[str, Features]) -> None:
+        rows = [(digest, self._encoder, save(view._asdict())) for digest, view in features.items()]
+        with closing(self._connect()) as database, database:
+            database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?)", rows)
+
+    def _connect(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self._path, timeout=60)
+        database.execute(
+            "CREATE TABLE IF NOT EXISTS features (digest, encoder, tensors BLOB, PRIMARY KEY (digest, encoder))"
+        )
+        return database

@@ -1,0 +1,1 @@
+"""Keywords: their vocabulary, how reports word them, and how they are predicted."""

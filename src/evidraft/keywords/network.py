@@ -1,0 +1,73 @@
+"""The evidential keyword network (Eq. 5, 6)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu
+
+from evidraft.images.views import SUMMARY_WIDTH, TOKEN_WIDTH, TOKENS, Views
+from evidraft.settings import Network
+
+ABSENT, PRESENT = 0, 1
+DIRECT_WIDTH = 512
+REJECTION_SCALE = 0.3  # most keywords are absent anyway, so a no says less than a yes
+
+
+class KeywordTransformer(nn.Module):
+    """Self-attention over image tokens and keyword tokens (Eq. 5). A keyword's token also carries its answer."""
+
+    def __init__(self, keywords: int, size: Network) -> None:
+        super().__init__()
+        self.summary = nn.Linear(SUMMARY_WIDTH, size.width)
+        self.image = nn.Linear(TOKEN_WIDTH, size.width)
+        self.position = nn.Parameter(0.02 * torch.randn(TOKENS, size.width))
+        self.keyword, self.confirmed, self.rejected = (
+            nn.Parameter(0.5 * torch.randn(keywords, size.width)) for _ in range(3)
+        )
+        block = nn.TransformerEncoderLayer(
+            size.width, size.heads, 2 * size.width, 0.0, batch_first=True, norm_first=True
+        )
+        self.blocks = nn.TransformerEncoder(block, size.blocks, nn.LayerNorm(size.width), enable_nested_tensor=False)
+        self.output = nn.Parameter(torch.zeros(keywords, size.width, 2))
+
+    def forward(self, views: Views, yes: Tensor, no: Tensor) -> Tensor:
+        keywords = self.keyword + yes[..., None] * self.confirmed + no[..., None] * self.rejected
+        image = (self.image(views.tokens) + self.position).flatten(1, 2)
+        tokens = torch.cat([image, self.summary(views.summary)[:, None], keywords], 1)
+        padding = nn.functional.pad(~views.token_mask, (0, tokens.shape[1] - image.shape[1]))
+        attended = self.blocks(tokens, src_key_padding_mask=padding if padding.any() else None)
+        return torch.einsum("blw,lwk->blk", attended[:, -len(self.keyword) :], self.output)
+
+
+class DirectPath(nn.Module):
+    """One hidden layer on the pooled image and the answers. On a few thousand images it is the stronger of the two."""
+
+    def __init__(self, keywords: int) -> None:
+        super().__init__()
+        self.image = nn.Linear(SUMMARY_WIDTH, DIRECT_WIDTH)
+        self.answers = nn.Linear(2 * keywords, DIRECT_WIDTH, bias=False)
+        self.dropout = nn.Dropout(0.5)
+        self.output = nn.Linear(DIRECT_WIDTH, 2 * keywords, bias=False)
+        nn.init.zeros_(self.output.weight)
+
+    def forward(self, views: Views, yes: Tensor, no: Tensor) -> Tensor:
+        hidden = self.image(views.summary) + 5 * self.answers(
+            torch.cat([yes, no], 1)
+        )  # few answers against 512 features
+        return self.output(self.dropout(gelu(hidden))).unflatten(1, (-1, 2)) / 2
+
+
+class KeywordNetwork(nn.Module):
+    prevalence: Tensor
+
+    def __init__(self, keywords: int, size: Network) -> None:
+        super().__init__()
+        self.transformer = KeywordTransformer(keywords, size)
+        self.direct = DirectPath(keywords)
+        self.register_buffer("prevalence", torch.full((keywords,), 0.5))
+
+    def forward(self, views: Views, answers: Tensor) -> Tensor:
+        """Log evidence [2 paths, cases, keywords, (ABSENT, PRESENT)]. Each path is trained alone; use their mean."""
+        yes, no = (answers > 0).float(), (answers < 0) * REJECTION_SCALE
+        odds = self.prevalence.logit()
+        prior = torch.stack([(-odds).relu(), odds.relu()], -1) + 1
+        return prior + torch.stack([self.transformer(views, yes, no), self.direct(views, yes, no)])

@@ -1,0 +1,122 @@
+"""From images and answers to an opinion on every keyword, and the questions worth asking."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from evidraft import evidence as logic
+from evidraft.images.encoder import Features
+from evidraft.images.views import Compressor, Views
+from evidraft.keywords.familiarity import Familiarity
+from evidraft.keywords.network import ABSENT, PRESENT, KeywordNetwork
+from evidraft.keywords.vocabulary import Role, Vocabulary
+from evidraft.settings import QUESTIONS, Network
+
+NEVER = 2.0  # a bar that no probability reaches
+FINDING_WORTH = 1.4  # a doubt about a finding matters more to a report than one about the plane
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """Tensors of [cases, keywords], but for `unfamiliar`."""
+
+    probability: Tensor
+    vacuity: Tensor
+    dissonance: Tensor
+    query_score: Tensor  # KQF (Eq. 13)
+    weight: Tensor  # m (Eq. 14)
+    predicted: Tensor  # the best guess, or the answer
+    surely_present: Tensor  # sure enough for a draft to say, without an answer
+    surely_absent: Tensor
+    settled: Tensor  # answered, or ruled out by the answer to a rival
+    unfamiliar: Tensor  # [cases]
+
+
+class KeywordPredictor(nn.Module):
+    """The network, with everything that held-out patients say about how far to trust it."""
+
+    scale: Tensor  # [] of the log evidence
+    shift: Tensor  # [2] of the log evidence
+    threshold: Tensor  # [] from which a keyword is predicted
+    accuracy: Tensor  # [] p of Eq. 10
+    presence_bar: Tensor  # [keywords] the probability from which a draft may assert a keyword
+    absence_bar: Tensor  # [keywords] the probability of absence from which it may deny one
+
+    def __init__(self, vocabulary: Vocabulary, size: Network, feature_widths: tuple[int, int, int]) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.compressor = Compressor(*feature_widths)
+        self.familiarity = Familiarity(feature_widths[1])
+        self.network = KeywordNetwork(len(vocabulary), size)
+        uncalibrated = {"scale": 1.0, "shift": [0.0, 0.0], "threshold": 0.5, "accuracy": 0.5}
+        for name, value in (
+            uncalibrated | dict.fromkeys(["presence_bar", "absence_bar"], [NEVER] * len(vocabulary))
+        ).items():
+            self.register_buffer(name, torch.tensor(value))
+
+    def look(self, cases: Sequence[Sequence[Features]]) -> tuple[Views, Tensor]:
+        """The cases' views, and how far each can be trusted."""
+        return self.compressor(cases), self.familiarity.trust(cases)
+
+    @torch.no_grad()
+    def log_evidence(self, views: Views, answers: Tensor) -> Tensor:
+        parts = (slice(start, start + 128) for start in range(0, len(views), 128))
+        return torch.cat([self.network(views.select(rows), answers[rows]).mean(0) for rows in parts])
+
+    def calibrated(self, log_evidence: Tensor) -> Tensor:
+        return logic.to_evidence(log_evidence * self.scale + self.shift)
+
+    def forward(self, views: Views, trust: Tensor, answers: Tensor) -> Opinions:
+        ruled_out = self._ruled_out(answers)
+        answers = answers.masked_fill(ruled_out, -1)
+        settled, trust = answers != 0, trust[:, None]
+        evidence = self._share_exclusive(self.calibrated(self.log_evidence(views, answers)), settled)
+        # With little trust the best estimate is the keyword's prevalence, and not the one half of Eq. 3.
+        probability = torch.lerp(self.network.prevalence, logic.probability(evidence)[..., PRESENT], trust)
+        probability = torch.where(settled, (answers > 0).float(), probability)
+        evidence = logic.discount(evidence, trust)
+        vacuity = logic.vacuity(evidence) * ~settled
+        dissonance = logic.dissonance(logic.belief(evidence)) * ~settled
+        score = logic.keyword_query_score(vacuity, dissonance, float(self.accuracy))
+
+        predicted = probability >= self.threshold
+        for group in self.vocabulary.exclusive_groups:
+            probability[:, group] /= probability[:, group].sum(1, keepdim=True).clamp(min=1)
+            predicted[:, group] &= nn.functional.one_hot(probability[:, group].argmax(1), len(group)).bool()
+        seen = (trust == 1) & views.present.any(1, keepdim=True) & ~settled  # guesses count only on a familiar image
+        return Opinions(
+            probability,
+            vacuity,
+            dissonance,
+            score,
+            logic.keyword_weight(probability, score, answers),
+            predicted,
+            surely_present=seen & predicted & (probability >= self.presence_bar),
+            surely_absent=(seen & ~predicted & (1 - probability >= self.absence_bar)) | (ruled_out),
+            settled=settled,
+            unfamiliar=trust[:, 0] < 1,
+        )
+
+    def questions(self, opinions: Opinions) -> list[list[int]]:
+        """For each case, the unanswered keywords that are most worth asking about, best first."""
+        worth = torch.tensor([FINDING_WORTH if role == Role.FINDING else 1.0 for role in self.vocabulary.roles])
+        worth = torch.where(opinions.unfamiliar.cpu()[:, None], 1.0, worth)  # there, first ask what the image is
+        score = (opinions.query_score.cpu() * worth).masked_fill(opinions.settled.cpu(), -1)
+        ranked = score.argsort(dim=1, descending=True, stable=True)[:, :QUESTIONS].tolist()
+        return [row[:count] for row, count in zip(ranked, (~opinions.settled).sum(1).tolist(), strict=True)]
+
+    def _ruled_out(self, answers: Tensor) -> Tensor:
+        ruled_out = torch.zeros_like(answers, dtype=torch.bool)
+        for group in self.vocabulary.exclusive_groups:
+            ruled_out[:, group] = (answers[:, group] > 0).any(1, keepdim=True) & (answers[:, group] == 0)
+        return ruled_out
+
+    def _share_exclusive(self, evidence: Tensor, settled: Tensor) -> Tensor:
+        """Adds evidence against the keywords of an exclusive group until their probabilities sum to at most one."""
+        for group in self.vocabulary.exclusive_groups:
+            own = evidence[:, group]
+            total = (logic.probability(own)[..., PRESENT] * ~settled[:, group]).sum(1, keepdim=True)
+            evidence[:, group, ABSENT] += logic.strength(own) * (total - 1).relu()
+        return evidence
