@@ -1,0 +1,109 @@
+"""The evidential caption decoder (Eq. 15), which attends to the image and the weighted keywords."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, gelu, scaled_dot_product_attention
+
+from evidraft import evidence as logic
+from evidraft.images.views import SUMMARY_WIDTH, TOKEN_WIDTH, TOKENS, Views
+from evidraft.settings import Network
+
+MAX_WORDS = 256
+DROPOUT = 0.1
+
+
+@dataclass(frozen=True)
+class Memory:
+    """H of section 4.3, as each block's keys and values."""
+
+    keys: list[Tensor]  # per block, [cases, heads, tokens, width / heads]
+    values: list[Tensor]
+    mask: Tensor  # [cases, 1, 1, tokens]
+    gist: Tensor  # [cases, width] the sum of the weighted keywords
+
+
+class Block(nn.Module):
+    def __init__(self, size: Network) -> None:
+        super().__init__()
+        self.heads = size.heads
+        self.norms = nn.ModuleList(nn.LayerNorm(size.width) for _ in range(3))
+        self.own, self.own_out = nn.Linear(size.width, 3 * size.width), nn.Linear(size.width, size.width)
+        self.query, self.memory_out = nn.Linear(size.width, size.width), nn.Linear(size.width, size.width)
+        self.memory = nn.Linear(size.width, 2 * size.width)
+        self.widen, self.narrow = nn.Linear(size.width, 2 * size.width), nn.Linear(2 * size.width, size.width)
+
+    def split(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+    def forward(self, x: Tensor, keys: Tensor, values: Tensor, mask: Tensor, cache: Tensor | None) -> Tensor:
+        """`x` is [rows, words, width]. With a cache [2, rows, heads, words so far, _], it is the last word alone."""
+        q, k, v = map(self.split, self.own(self.norms[0](x)).chunk(3, -1))
+        if cache is not None:
+            cache[0, :, :, -1:], cache[1, :, :, -1:] = k, v
+            k, v = cache
+        x = x + self.own_out(scaled_dot_product_attention(q, k, v, is_causal=cache is None).transpose(1, 2).flatten(2))
+        # The rows of one case share its memory, so they query it together.
+        q = self.split(self.query(self.norms[1](x)).view(len(keys), -1, x.shape[-1]))
+        x = x + self.memory_out(scaled_dot_product_attention(q, keys, values, mask).transpose(1, 2).reshape(x.shape))
+        return x + dropout(self.narrow(gelu(self.widen(self.norms[2](x)))), DROPOUT, self.training)
+
+
+class Decoder(nn.Module):
+    def __init__(self, words: int, keywords: int, size: Network) -> None:
+        super().__init__()
+        self.word = nn.Parameter(0.1 * torch.randn(words, size.width))
+        self.position = nn.Parameter(0.05 * torch.randn(MAX_WORDS + 1, size.width))
+        self.keyword = nn.Parameter(0.1 * torch.randn(keywords, size.width))
+        self.summary, self.image = nn.Linear(SUMMARY_WIDTH, size.width), nn.Linear(TOKEN_WIDTH, size.width)
+        self.image_position = nn.Parameter(0.05 * torch.randn(TOKENS, size.width))
+        self.blocks = nn.ModuleList(Block(size) for _ in range(size.blocks))
+        self.norm = nn.LayerNorm(size.width)
+        self.bias = nn.Parameter(torch.full((words,), 4.0))  # well above the Dirichlet's prior, or learning stalls
+
+    def remember(self, views: Views, weights: Tensor) -> Memory:
+        """`weights` is m of Eq. 14, [cases, keywords]. A keyword of weight zero takes no part."""
+        weights, which = weights.topk(int((weights > 0).sum(1).max()))
+        keywords = self.keyword[which] * weights[..., None]
+        image = (self.image(views.tokens) + self.image_position).flatten(1, 2)
+        tokens = torch.cat([self.summary(views.summary)[:, None], image, 10 * keywords], 1)  # all of about unit size
+        mask = nn.functional.pad(torch.cat([views.token_mask, weights > 0], 1), (1, 0), value=True)
+        pairs = [[block.split(part) for part in block.memory(tokens).chunk(2, -1)] for block in self._blocks]
+        return Memory([k for k, _ in pairs], [v for _, v in pairs], mask[:, None, None], keywords.sum(1))
+
+    def forward(self, words: Tensor, memory: Memory, cache: Tensor | None = None) -> Tensor:
+        """The state after each word, [rows, words, width]. Each case has the same number of adjacent rows."""
+        end = words.shape[1] if cache is None else cache.shape[-2]
+        gist = memory.gist.repeat_interleave(len(words) // len(memory.gist), 0)[:, None]
+        x = nn.functional.embedding(words, self.word) + self.position[end - words.shape[1] : end] + gist
+        x = dropout(x, DROPOUT, self.training)
+        for i, block in enumerate(self.blocks):
+            x = block(x, memory.keys[i], memory.values[i], memory.mask, None if cache is None else cache[i])
+        return self.norm(x)
+
+    def evidence(self, state: Tensor) -> Tensor:
+        """e of Eq. 15: the evidence for each word as the next."""
+        return logic.to_evidence(nn.functional.linear(state, self.word, self.bias))
+
+    @property
+    def _blocks(self) -> list[Block]:
+        return [block for block in self.blocks if isinstance(block, Block)]
+
+
+class DecoderSteps:
+    """The decoder as the search sees it, with a key-value cache."""
+
+    def __init__(self, decoder: Decoder, memory: Memory, rows: int, most_words: int) -> None:
+        self._decoder, self._memory, self._length = decoder, memory, 0
+        _, heads, _, head_width = memory.keys[0].shape
+        self._cache = memory.gist.new_empty(len(memory.keys), 2, rows, heads, most_words, head_width)
+
+    def step(self, words: Tensor) -> Tensor:
+        self._length += 1
+        state = self._decoder(words[:, None], self._memory, self._cache[..., : self._length, :])
+        return logic.probability(self._decoder.evidence(state[:, 0])).log()
+
+    def reorder(self, rows: Tensor) -> None:
+        filled = self._cache[..., : self._length, :]
+        filled.copy_(filled[:, :, rows])
