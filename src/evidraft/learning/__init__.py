@@ -1,0 +1,1 @@
+"""Training a model version, and measuring one."""

@@ -1,0 +1,77 @@
+"""What held-out patients say about the keyword network: how far to trust it, and when it is sure enough to write."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from sklearn.isotonic import IsotonicRegression
+from torch import Tensor
+
+from evidraft import evidence as logic
+from evidraft.images.views import Views
+from evidraft.keywords.predictor import NEVER, KeywordPredictor
+from evidraft.keywords.vocabulary import Role
+from evidraft.learning.examples import Example, labels_of
+
+PRECISION_TO_ASSERT = 9 / 10
+PRECISION_TO_DENY = 49 / 50
+FEWEST_PATIENTS = 10  # with fewer held out, the network stays uncalibrated and no guess is written
+
+
+def calibrate(predictor: KeywordPredictor, held_out: Sequence[Example]) -> None:
+    if len({example.patient for example in held_out}) < FEWEST_PATIENTS:
+        return
+    views = predictor.compressor([example.views for example in held_out])
+    truth = labels_of(held_out, len(predictor.vocabulary)).to(predictor.scale.device)
+    unanswered, trust = torch.zeros_like(truth, dtype=torch.long), torch.ones(len(truth), device=truth.device)
+
+    _fit_scale(predictor, views, truth)
+    first = predictor(views, trust, unanswered)
+    predictor.threshold = best_threshold(first.probability, truth)
+    predictor.accuracy = ((first.probability > 0.5) == truth).float().mean()
+
+    # Drafts are written before any answer and after the questions, so the bars must hold for both.
+    asked = torch.zeros_like(truth)
+    for row, questions in enumerate(predictor.questions(predictor(views, trust, unanswered))):
+        asked[row, questions] = True
+    second = predictor(views, trust, asked * (2 * truth - 1))
+    chance, holds = torch.cat([first.probability, second.probability]).cpu().numpy(), truth.repeat(2, 1).cpu().numpy()
+    guessed = (~torch.cat([first.settled, second.settled]) & views.present.any(1).repeat(2)[:, None]).cpu().numpy()
+    patients = np.broadcast_to(np.array([example.patient for example in held_out] * 2)[:, None], holds.shape)
+    for role in Role:
+        columns = predictor.vocabulary.with_role(role)
+        p, y, who = (values[:, columns][guessed[:, columns]] for values in (chance, holds, patients))
+        predictor.presence_bar[columns] = sureness_bar(p, y, who, PRECISION_TO_ASSERT)
+        predictor.absence_bar[columns] = sureness_bar(1 - p, ~y, who, PRECISION_TO_DENY)
+
+
+def best_threshold(probability: Tensor, truth: Tensor) -> Tensor:
+    """For calibrated probabilities it is half the best F1, which is steadier than the peak's own place."""
+    hits = truth.flatten()[probability.flatten().argsort(descending=True)].cumsum(0)
+    f1 = 2 * hits / (truth.sum() + torch.arange(1, len(hits) + 1, device=hits.device))
+    return (f1.max() / 2).clamp(0.1, 0.5) if truth.any() else probability.new_tensor(0.5)
+
+
+def sureness_bar(sureness: np.ndarray, right: np.ndarray, patients: np.ndarray, precision: float) -> float:
+    """The lowest sureness at which guesses just that sure, and not merely all surer ones, reach `precision`."""
+    if not len(sureness):
+        return NEVER
+    local = IsotonicRegression().fit_transform(sureness.astype(float), right.astype(float))
+    passing = (local >= precision) & (sureness >= precision)
+    # Ten right guesses of ten show nothing about 49 in 50: one more wrong guess must not undo the result.
+    shown = right[passing].sum() >= precision * (passing.sum() + 1) and len(set(patients[passing])) >= FEWEST_PATIENTS
+    return float(sureness[passing].min()) if shown else NEVER
+
+
+def _fit_scale(predictor: KeywordPredictor, views: Views, truth: Tensor) -> None:
+    """Platt scaling of the log evidence, which keeps probability, vacuity and dissonance one consistent opinion."""
+    log_evidence = predictor.log_evidence(views, torch.zeros_like(truth, dtype=torch.long))
+    scales, shifts = torch.linspace(0.6, 1.6, 11).tolist(), torch.linspace(-0.5, 0.5, 11).tolist()
+
+    def loss(setting: tuple[float, float]) -> float:
+        scale, shift = setting
+        predictor.scale.fill_(scale)
+        predictor.shift = predictor.shift.new_tensor([-shift, shift])
+        return float(logic.negative_log_likelihood(predictor.calibrated(log_evidence), truth.long()).mean())
+
+    loss(min(((scale, shift) for scale in scales for shift in shifts), key=loss))

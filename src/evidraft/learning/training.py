@@ -1,0 +1,57 @@
+"""From examples to a model version."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from evidraft.device import best_device
+from evidraft.drafting.decoder import MAX_WORDS
+from evidraft.drafting.model import Description, Model
+from evidraft.drafting.style import Style
+from evidraft.drafting.words import learn_words
+from evidraft.images.encoder import EncoderId
+from evidraft.keywords.lexicon import Lexicon
+from evidraft.keywords.tokens import words_of
+from evidraft.learning.calibration import calibrate
+from evidraft.learning.examples import Example, reports_of
+from evidraft.learning.keywords import fit_keywords
+from evidraft.learning.writing import choose_alpha, fit_decoder, fit_tags
+from evidraft.settings import Settings
+
+
+def train(
+    training: Sequence[Example],
+    held_out: Sequence[Example],
+    lexicon: Lexicon,
+    encoder: EncoderId | None,
+    settings: Settings,
+) -> Model:
+    """Weights and wording come from `training` alone. `held_out` sets the thresholds, the calibration and α."""
+    reports = reports_of(training)
+    views = [view for example in training for view in example.views]
+    lengths = [len(words_of(report.text)) for report in reports] or [1]
+    description = Description(
+        settings,
+        encoder if views else None,
+        (len(views[0].summary), len(views[0].texture), views[0].grid.shape[1]) if views else (0, 0, 0),
+        lexicon.vocabulary.keywords,
+        learn_words(reports, lexicon),
+        most_words=min(int(np.quantile(lengths, 0.95)) + 2, MAX_WORDS),
+        style=Style.from_reports(reports, lexicon),
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(settings.seed)
+        model = Model(description).to(best_device()).eval()
+        if views:
+            model.predictor.compressor.fit(views)
+            model.predictor.familiarity.fit(views, [view for example in held_out for view in example.views])
+        else:
+            held_out = [example for example in held_out if not example.views]
+        fit_keywords(model.predictor, training, settings.keyword_network)
+        calibrate(model.predictor, held_out)
+        if captioned := [example for example in training if example.caption]:
+            fit_decoder(model, captioned)
+            fit_tags(model, captioned)
+            choose_alpha(model, held_out)
+    return model
