@@ -1,0 +1,116 @@
+"""Results as tables for a terminal. Users' words go in as Text, so that none is read as markup."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from evidraft.demo import Demo
+    from evidraft.drafting.results import Draft, Result
+    from evidraft.learning.evaluation import Evaluation
+
+_LABELS = {
+    "map": "mAP",
+    "f1": "F1",
+    "f1_after_answers": "F1 after the answers",
+    **{f"bleu{n}": f"BLEU-{n}" for n in range(1, 5)},
+    "rouge_l": "ROUGE-L",
+    "cider": "CIDEr",
+    "finding_micro_f1": "Finding F1, micro",
+    "finding_macro_f1": "Finding F1, macro",
+    "confirmed_stated": "Confirmed findings stated",
+    "distinct": "Distinct texts",
+}
+
+
+def show_result(result: "Result") -> None:
+    console = Console()
+    console.rule(_plain(f"{result.id} (model {result.model})"), align="left")
+    if result.unfamiliar:
+        console.print(
+            "Unfamiliar: this image is unlike those the model learned from. Only answers are drafted.", style="yellow"
+        )
+    table = _table("Keyword", "State", "Probability", "Vacuity", "Dissonance", "Question", text_columns=2)
+    for name, opinion in sorted(result.keywords.items(), key=lambda item: -item[1].probability):
+        if name in result.questions or opinion.state in ("confirmed", "predicted"):
+            figures = (f"{figure:.2f}" for figure in (opinion.probability, opinion.vacuity, opinion.dissonance))
+            table.add_row(
+                _plain(name),
+                opinion.state,
+                *figures,
+                str(result.questions.index(name) + 1) if name in result.questions else "",
+            )
+    console.print(table)
+    for number, draft in enumerate(result.drafts, 1):
+        console.print(Text.assemble((f"Draft {number}: ", "bold"), _marked(draft)))
+    if not result.drafts:
+        console.print("No draft: nothing is sure enough to write yet. Answer questions with --yes and --no.")
+    console.print()
+
+
+def show_evaluation(evaluation: "Evaluation") -> None:
+    console = Console()
+    console.rule(f"Model {evaluation.model} on {evaluation.cases} cases", align="left")
+    for title, columns in (
+        ("Keywords", {"Model": evaluation.keywords}),
+        ("Text", {"First draft": evaluation.drafts, "Constant report": evaluation.constant_report}),
+    ):
+        figures = {heading: asdict(column) for heading, column in columns.items() if column}
+        if figures:
+            table = _table(title, *figures)
+            for name in next(iter(figures.values())):
+                table.add_row(_LABELS[name], *(_figure(column[name]) for column in figures.values()))
+            console.print(table)
+
+
+def show_demo(demo: "Demo") -> None:
+    console = Console()
+    console.print(
+        "Every image and report in this demo is synthetic. Its figures say nothing about real ones.\n", style="yellow"
+    )
+    show_evaluation(demo.evaluation)
+    for case in demo.showcases:
+        console.rule(_plain(case.answered.id), align="left")
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="bold", no_wrap=True)
+        table.add_row("Truth", "; ".join(case.truth))
+        table.add_row(
+            "Before", _marked(case.before.drafts[0]) if case.before.drafts else "(nothing is sure enough to write)"
+        )
+        table.add_row(
+            "Questions",
+            ", ".join(f"{name} {case.before.keywords[name].probability:.0%}" for name in case.before.questions),
+        )
+        table.add_row("Yes to", "; ".join(case.answered.yes) or "none")
+        table.add_row("After", _marked(case.after.drafts[0]) if case.after.drafts else "")
+        console.print(table, "")
+    console.print("Underlined words rest on a prediction and not on an answer. Now try your own answers:")
+    image = demo.showcases[0].answered.images[0] if demo.showcases else "IMAGE"
+    console.print(_plain(f'  evidraft draft {demo.workspace} {image} --yes "nodule: left, small"'), soft_wrap=True)
+
+
+def _marked(draft: "Draft") -> Text:
+    text = _plain(draft.text)
+    for span in draft.spans:
+        if span.state in ("predicted", "absent"):
+            text.stylize("underline", span.start, span.end)
+    return text if draft.checked else text.append("  (fails the check)", "red")
+
+
+def _plain(text: str) -> Text:
+    return Text("".join(character if character.isprintable() else " " for character in text))
+
+
+def _table(*headings: str, text_columns: int = 1) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    for at, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if at < text_columns else "right")
+    return table
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else str(value) if isinstance(value, int) else f"{value:.3f}"

@@ -1,0 +1,43 @@
+"""Opening a workspace's SQLite database, migrated to this release."""
+
+import sqlite3
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
+from sqlalchemy.exc import DatabaseError
+
+from evidraft.errors import WorkspaceError
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+def connect(path: Path) -> Engine:
+    # Parameters are hidden because they hold patients' ids and reports, which an error must not carry into a log.
+    url = URL.create("sqlite", database=str(path))
+    engine = create_engine(url, poolclass=NullPool, hide_parameters=True, connect_args={"timeout": 60})
+    event.listen(engine, "connect", _prepare)
+    event.listen(engine, "begin", _begin)
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        with engine.begin() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except CommandError:
+        raise WorkspaceError(f"{path.parent} was written by a newer evidraft: upgrade to open it") from None
+    except DatabaseError as error:
+        raise WorkspaceError(f"{path} cannot be opened: {error.orig}") from None
+    return engine
+
+
+def _prepare(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # the driver's own transactions would leave out schema changes
+    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+
+
+def _begin(connection: Connection) -> None:
+    """A writer locks from the start, so that what it has read still holds when it writes."""
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN")

@@ -1,0 +1,116 @@
+"""What stands between a workspace's files and its models: features, labels and answers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from evidraft.cases import Case, Problem, is_held_out
+from evidraft.drafting.model import Model, Query
+from evidraft.drafting.results import Result
+from evidraft.errors import AnswerError, ImageError, WorkspaceError
+from evidraft.images.encoder import EncoderId, Features
+from evidraft.images.extraction import Extractor
+from evidraft.images.pixels import read_image
+from evidraft.keywords.answers import Answers
+from evidraft.keywords.archive import Report, is_placeholder_caption
+from evidraft.keywords.lexicon import Lexicon
+from evidraft.keywords.mentions import stated_keywords
+from evidraft.keywords.vocabulary import Vocabulary
+from evidraft.keywords.wordings import learn_lexicon
+from evidraft.learning.examples import Example
+from evidraft.progress import batches, track
+from evidraft.settings import Writer
+from evidraft.workspace.store import StoredCase
+
+BATCH = 32
+
+
+def teaching_cases(stored: Sequence[StoredCase]) -> list[StoredCase]:
+    """The cases that have keywords or a real caption."""
+    kept = []
+    for item in stored:
+        case = item.case
+        if case.caption and is_placeholder_caption(case.caption):
+            case = replace(case, caption=None, keywords=case.keywords or None)
+        if case.caption or case.keywords is not None:
+            kept.append(replace(item, case=case))
+    return kept
+
+
+def lexicon_for(cases: Sequence[Case], vocabulary: Vocabulary) -> Lexicon:
+    tagged = [case for case in cases if case.caption and case.keywords is not None and not is_held_out(case.patient)]
+    return learn_lexicon(
+        vocabulary, [Report(c.patient, c.caption or "", _known(c.keywords or (), vocabulary)) for c in tagged]
+    )
+
+
+def examples_of(stored: Sequence[StoredCase], lexicon: Lexicon, extractor: Extractor | None) -> list[Example]:
+    """Where a case has no keywords, they are read from its caption."""
+    examples = []
+    for batch in track(batches(stored, BATCH), "Encoding images"):
+        cases = [item.case for item in batch]
+        digests = [digest for item in batch for digest in item.digests]
+        for case, views in zip(cases, _views(cases, extractor, digests), strict=True):
+            if isinstance(views, ImageError):
+                raise views
+            if case.keywords is None:
+                keywords = frozenset(stated_keywords(case.caption or "", lexicon))
+            else:
+                keywords = _known(case.keywords, lexicon.vocabulary)
+            examples.append(Example(case.patient, views, keywords, case.caption))
+    return examples
+
+
+def draft_cases(
+    model: Model, cases: Sequence[Case], extractor: Extractor | None, writer: Writer
+) -> Iterator[Result | Problem]:
+    for batch in track(batches(cases, BATCH), "Drafting"):
+        queries = [_query(case, views, model) for case, views in zip(batch, _views(batch, extractor), strict=True)]
+        valid = [query for query in queries if isinstance(query, Query)]
+        results = iter(model.draft(valid, writer) if valid else ())
+        yield from (next(results) if isinstance(query, Query) else query for query in queries)
+
+
+def extractor_for(encoder: EncoderId | None, workspace: Path) -> Extractor | None:
+    return Extractor(encoder, workspace / "features.sqlite") if encoder else None
+
+
+def require_training_cases(cases: Sequence[Case]) -> None:
+    if not cases:
+        raise WorkspaceError("nothing to learn from: import cases with keywords or captions first")
+    if all(is_held_out(case.patient) for case in cases):
+        raise WorkspaceError("too few patients to learn from: all of them are among those held out")
+
+
+def _query(case: Case, views: list[Features] | ImageError, model: Model) -> Query | Problem:
+    if isinstance(views, ImageError):
+        return Problem(case.id, str(views))
+    try:
+        answers = Answers.from_text(case.yes, case.no, model.vocabulary)
+    except AnswerError as error:
+        return Problem(case.id, str(error))
+    return Query(case.id, views, answers, unreadable=bool(case.images) and not views)
+
+
+def _views(
+    cases: Sequence[Case], extractor: Extractor | None, digests: Sequence[str] = ()
+) -> Iterator[list[Features] | ImageError]:
+    """Each case's features, or what is wrong with its first bad image. With no extractor, images are only checked."""
+    paths = [path for case in cases for path in case.images]
+    found = iter(extractor.features(paths, digests) if extractor else map(_fault_of, paths))
+    for case in cases:
+        views = [next(found) for _ in case.images]
+        errors = [view for view in views if isinstance(view, ImageError)]
+        yield errors[0] if errors else [view for view in views if isinstance(view, Features)]
+
+
+def _fault_of(image: Path) -> ImageError | None:
+    try:
+        read_image(image)
+    except ImageError as error:
+        return error
+    return None
+
+
+def _known(names: Sequence[str], vocabulary: Vocabulary) -> frozenset[int]:
+    return frozenset(index for name in names if (index := vocabulary.get(name)) is not None)

@@ -1,0 +1,75 @@
+"""Shared fixtures. All cases are synthetic, and the encoder is a real, small, pretrained one."""
+
+import csv
+import shutil
+from dataclasses import replace
+
+import pytest
+from hypothesis import settings
+
+from evidraft import Settings, Workspace
+from evidraft.cli import main
+from evidraft.demo import synthetic_cases
+from evidraft.demo.reports import KEYWORDS
+from evidraft.formats.tables import write_keywords
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def quick_settings():
+    usual = Settings(encoder="facebook/dinov2-small")
+    return replace(
+        usual,
+        keyword_network=replace(usual.keyword_network, epochs=10),
+        decoder=replace(usual.decoder, width=64, epochs=10),
+    )
+
+
+@pytest.fixture(scope="session")
+def phantoms(tmp_path_factory):
+    """Labelled cases with images: the first 200 are learned from, and the rest are new."""
+    return [case for case, _ in synthetic_cases(tmp_path_factory.mktemp("phantoms"), 212, seed=0)]
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, phantoms, quick_settings):
+    """A trained workspace that tests only read."""
+    folder = tmp_path_factory.mktemp("trained")
+    write_keywords(folder / "keywords.csv", KEYWORDS)
+    workspace = Workspace(folder / "workspace")
+    workspace.import_cases(phantoms[:200], folder / "keywords.csv")
+    workspace.train(quick_settings)
+    return workspace
+
+
+@pytest.fixture
+def own_trained(trained, tmp_path):
+    """A copy that a test may change."""
+    return Workspace(shutil.copytree(trained.path, tmp_path / "workspace"))
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Writes rows, the first of them the header, as a CSV file."""
+
+    def write(*rows, name="cases.csv"):
+        with (tmp_path / name).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(rows)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line, and gives its exit status, standard output and standard error."""
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["evidraft", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return (int(stopped.value.code or 0), *capsys.readouterr())
+
+    return run
