@@ -46,8 +46,13 @@ class _Chest:
         heart_width = (
             self.chance.uniform(0.43, 0.52) if "cardiomegaly" in self.findings else self.chance.uniform(0.28, 0.37)
         )
+        drop = 0.16 if "hyperinflation" in self.findings else 0.0
         heart = self._blob(
-            0.3 * heart_width + 0.25 * (self.y - 0.25), 0.27, heart_width, 0.22 + 0.3 * heart_width + drop / 2, 0.035
+            0.3 * heart_width + 0.25 * (self.y - 0.25 - drop),
+            0.27 + drop,
+            heart_width,
+            0.22 + 0.3 * heart_width + drop / 2,
+            0.035,
         )
         mediastinum = np.maximum(
             self._soft(0.125 - abs(self.x - self.midline), 0.018), self._blob(0.11, -0.31, 0.1, 0.1, 0.09)

@@ -13,8 +13,8 @@ from evidraft.settings import MIN_PATIENTS
 T = TypeVar("T", bound=Hashable)
 
 _PLACEHOLDER = re.compile(
-    r"\W*(n/?a|none|null|nan|tbd|todo|test|x+|(no )?(caption|description|report)( available)?|see (above|below|\w+ image)"
-    r"|(figure|fig|image|slide)\W*\d*\w?"
+    r"\W*(n/?a|none|null|nan|tbd|todo|test|x+|(no )?(caption|description|report)( available)?"
+    r"|see (above|below|\w+ image)|(figure|fig|image|slide)\W*\d*\w?"
     r"|(replace|insert|enter|type|add)\b.{0,40}\b(this|here|description|caption)\b.*)\W*",
     re.IGNORECASE | re.DOTALL,
 )
