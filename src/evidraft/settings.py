@@ -33,5 +33,5 @@ class Network:
 class Settings:
     encoder: str = "google/siglip-base-patch16-224"
     seed: int = 0
-    keyword_network: Network = Network(width=64, blocks=2, heads=4, epochs=30, learning_rate=2e-3, kl_weight=0.02)
+    keyword_network: Network = Network(width=64, blocks=2, heads=4, epochs=15, learning_rate=2e-3, kl_weight=0.1)
     decoder: Network = Network(width=128, blocks=2, heads=4, epochs=20, learning_rate=2e-3, kl_weight=0.0)

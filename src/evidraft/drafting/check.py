@@ -76,10 +76,12 @@ class Check:
         words = set(claims.sentence.words)
         return {k for k in claims.affirmed if k in brief.present and _qualifier_words(brief, k) <= words}
 
-    def topics(self, claims: Claims) -> set[tuple[Stance, int]]:
-        """What a sentence denies or calls normal. Two sentences on one topic would repeat each other."""
+    def topics(self, claims: Claims) -> set[int | str]:
+        """The keywords whose absence a sentence expresses, and its organs. No draft repeats a topic."""
         backings = (self._subjects[subject].backed_by[:1] for subject in claims.subjects)
-        return {(Stance.DENIED, k) for k in claims.denied} | {(Stance.NORMAL, k) for ks in backings for k in ks}
+        # "Cardiomediastinal" covers "mediastinum".
+        organs = {part for part in self._subjects if len(part) > 6 for stem in claims.subjects if stem.endswith(part)}
+        return {*claims.denied, *organs}.union(*backings)
 
     def is_ever_allowed(self, claims: Claims) -> bool:
         """Whether a sentence claims something, and passes for some case that has no qualifiers."""

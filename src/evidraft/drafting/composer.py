@@ -13,7 +13,6 @@ from evidraft.drafting.phrases import Phrase, Phraser
 from evidraft.drafting.terms import Form, Term
 from evidraft.errors import AnswerError
 from evidraft.keywords import english
-from evidraft.keywords.mentions import Stance
 from evidraft.keywords.tokens import words_of
 from evidraft.keywords.vocabulary import STUDY_ROLES, Role
 from evidraft.settings import DRAFTS
@@ -32,7 +31,7 @@ class Candidate:
     text: str
     position: float
     states: frozenset[int]
-    topics: frozenset[tuple[Stance, int]]
+    topics: frozenset[int | str]
     calls_normal: bool
 
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from evidraft.keywords.tokens import Words, words_of
 
-ORDERS = (1, 2, 3, 4)
-RECALL_WEIGHT = 2.0
+ORDERS = {1: 1, 2: 2, 3: 4, 4: 8}  # with their weights: each order matches about half as often as the last
+RECALL_WEIGHT = 4.0  # β² of the F-measure
 
 
 class Consensus:
@@ -43,7 +43,7 @@ class Consensus:
 
     def _matches(self, grams: Counter[Words]) -> int:
         support, written = self._support.get, self._written.get
-        return sum(support((gram, written(gram, 0) + k + 1), 0) for gram, count in grams.items() for k in range(count))
+        return sum(ORDERS[len(gram)] * support((gram, written(gram, 0) + k + 1), 0) for gram, count in grams.items() for k in range(count))
 
     def _measure(self, matched: int, length: int) -> float:
         return matched / (length + RECALL_WEIGHT * self._usual_length + 1)

@@ -26,7 +26,7 @@ def dmmcs_penalty(mcs: Tensor, mmcs: Tensor, is_tag: Tensor) -> Tensor:
     return ((mcs - mmcs).square() * is_tag).sum(-1) / is_tag.sum(-1).clamp(min=1)
 
 
-def dmmcs_cost(penalty: Tensor, model_score: Tensor, alpha: Tensor) -> Tensor:
+def dmmcs_cost(penalty: Tensor, model_score: Tensor, alpha: float) -> Tensor:
     """DMMCS(s) = α · DMMCS_p + (1 - α)(1 - D), with D the model's score brought to [0, 1] over the last axis."""
     return alpha * penalty + (1 - alpha) * (model_score.amax(-1, keepdim=True) - model_score) / score_range(model_score)
 
@@ -72,9 +72,9 @@ class TagTable(nn.Module):
 class Guide:
     """DMMCS during one search. It carries each row's running MCS, so that a step costs the same at any length."""
 
-    def __init__(self, table: TagTable, has_tag: Tensor, width: int) -> None:
+    def __init__(self, table: TagTable, has_tag: Tensor, width: int, alpha: float) -> None:
         """`has_tag` is [cases, tags]; each case has `width` rows."""
-        self.alpha, self._table = table.alpha, table
+        self.alpha, self._table = alpha, table
         is_tag, tags = has_tag.float().topk(max(1, int(has_tag.sum(1).max())))  # [cases, most tags]
         self._similarity = table.similarity.T[tags].mT.contiguous()  # [cases, words, most tags]
         self._mmcs, self._is_tag = table.mmcs[tags][:, None, None], is_tag[:, None, None]

@@ -36,7 +36,7 @@ class Frames:
         roles = check.lexicon.vocabulary.roles
         placed = placed_sentences(archive)
         pairs = count_patients((patient, pair) for patient, s, _ in placed for pair in _pairs(_finished(s.words)))
-        places = defaultdict(list)
+        places, about = defaultdict(list), {}
         uses: list[tuple[str, str]] = []
         statements = []
         for patient, sentence, place in placed:
@@ -49,14 +49,15 @@ class Frames:
                         statements.append((patient, frame))
                     elif all(roles[keyword] == Role.FINDING for keyword in claims[0].affirmed):
                         uses.append((patient, text))
-                        places[text].append(place)
+                        about[text] = claims[0].affirmed, frozenset(check.topics(claims[0]))
+                        places[about[text]].append(place)  # one place for all wordings of the same thing
                     break
         leads = [(patient, lead) for patient, sentence, _ in placed if (lead := _lead(sentence, roles))]
         verbs = [
             (patient, word) for patient, sentence, _ in placed for word in sentence.words if word in english.SHOWING
         ]
         return cls(
-            {text: mean(places[text]) for text in list(count_patients(uses))[:MOST_SENTENCES]},
+            {text: mean(places[about[text]]) for text in list(count_patients(uses))[:MOST_SENTENCES]},
             *(tuple(count_patients(found))[:MOST_FRAMES] for found in (leads, verbs, statements)),
         )
 

@@ -16,7 +16,8 @@ from evidraft.keywords.mentions import Sentence, Stance
 from evidraft.keywords.tokens import Words
 from evidraft.keywords.vocabulary import Role
 
-COMPANION_SHARE = 0.9  # of a wording's sentences: the bar that a predicted keyword must clear too
+COMPANION_SHARE = 0.9  # of a wording's sentences, for a word that completes it: "degenerative changes"
+SITE_SHARE = 0.97  # and for one that places it, which nobody has confirmed: "of the spine"
 CLASH_LIFT = 0.6  # a statement clashes with a keyword beside which it is this much rarer than elsewhere
 BACKING_LIFT = 0.5
 NEARBY = 0.25  # a finding is reported about where its normal statement would have stood, on a scale of 0 to 1
@@ -89,17 +90,20 @@ def stems_in(sentence: Sentence, stance: Stance) -> set[str]:
 
 def _companions(archive: ReadArchive) -> dict[str, frozenset[str]]:
     uses: Counter[str] = Counter()
+    as_site: Counter[tuple[str, str]] = Counter()
     beside: list[tuple[str, tuple[str, str]]] = []
-    for report, sentences in archive:
-        for sentence in sentences:
-            stems = content_stems(sentence.words[at] for at in sentence.free if sentence.stances[at] == Stance.ASSERTED)
-            for key in {wording_key(m.wording.words) for m in sentence.mentions if m.stance == Stance.ASSERTED}:
-                uses[key] += 1
-                beside += [(report.patient, (key, stem)) for stem in stems]
+    for patient, sentence, _ in placed_sentences(archive):
+        asserted = [at for at in sentence.free if sentence.stances[at] == Stance.ASSERTED]
+        for key, end in {wording_key(m.wording.words): m.end for m in sentence.mentions if m.stance == Stance.ASSERTED}.items():
+            uses[key] += 1
+            beside += [(patient, (key, stem)) for stem in content_stems(sentence.words[at] for at in asserted)]
+            link = next((at for at in asserted if at >= end and sentence.words[at] in english.PREPOSITIONS), math.inf)
+            as_site.update((key, stem) for stem in content_stems(sentence.words[at] for at in asserted if at > link))
     together = Counter(pair for _, pair in beside)
     companions = defaultdict(set)
     for key, stem in count_patients(beside):
-        if together[key, stem] >= COMPANION_SHARE * (uses[key] + 1):
+        needed = SITE_SHARE if 2 * as_site[key, stem] > together[key, stem] else COMPANION_SHARE
+        if together[key, stem] >= needed * (uses[key] + 1):
             companions[key].add(stem)
     return {key: frozenset(stems) for key, stems in sorted(companions.items())}
 

@@ -24,7 +24,8 @@ from evidraft.settings import DRAFTS, Settings, Writer
 
 BEAMS = 5
 SAMPLES = 32
-TOP_P = 0.9
+SAMPLE_ALPHA = 0.15  # the samples stand for likely reports, which strong guidance would distort
+TOP_P = {Writer.CHECKED: 0.75, Writer.NUCLEUS: 0.9}
 RIVAL_WORDS = 8  # dissonance is quadratic, so it is taken among this many likeliest words
 DIGITS = 6
 
@@ -67,10 +68,10 @@ class Model(nn.Module):
 
     @torch.no_grad()
     def consider(self, queries: Sequence[Query]) -> tuple[Views, Opinions]:
-        views, trust = self.predictor.look([query.views for query in queries])
-        trust = trust * torch.tensor([not query.unreadable for query in queries], device=self.device)
+        views, strangeness = self.predictor.look([query.views for query in queries])
+        strangeness[[query.unreadable for query in queries]] = torch.inf
         signs = torch.tensor([query.answers.signs(len(self.vocabulary)) for query in queries], device=self.device)
-        return views, self.predictor(views, trust, signs)
+        return views, self.predictor(views, strangeness, signs)
 
     @torch.no_grad()
     def draft(self, queries: Sequence[Query], writer: Writer = Writer.CHECKED) -> list[Result]:
@@ -102,20 +103,21 @@ class Model(nn.Module):
 
     def decode(self, memory: Memory, has_tag: Tensor, writer: Writer) -> list[list[list[str]]]:
         """The decoder's own texts for each case, as words: for the checked writer, the samples to agree with."""
-        samples = writer in (Writer.CHECKED, Writer.NUCLEUS)
+        samples = writer in TOP_P
         plan = Search(
             width=SAMPLES if samples else BEAMS,
             most_words=self.description.most_words,
             start=START,
             end=END,
             banned=(START,) if writer == Writer.CHECKED else (START, UNKNOWN),
-            top_p=TOP_P if samples else None,
+            top_p=TOP_P.get(writer),
             seed=self.description.settings.seed,
         )
         guide = None
         if writer in (Writer.CHECKED, Writer.DMMCS):
             worded = torch.tensor([role != Role.NORMAL for role in self.vocabulary.roles], device=self.device)
-            guide = Guide(self.tags, has_tag & worded, plan.width)
+            alpha = SAMPLE_ALPHA if samples else float(self.tags.alpha)
+            guide = Guide(self.tags, has_tag & worded, plan.width, alpha)
         steps = DecoderSteps(self.decoder, memory, len(has_tag) * plan.width, plan.most_words)
         return [list(map(self.words.decode, texts)) for texts in search(steps, len(has_tag), plan, self.device, guide)]
 

@@ -85,7 +85,7 @@ def search(
 
 
 def _cost(penalty: Tensor, model_score: Tensor, guide: Guide | None) -> Tensor:
-    return dmmcs_cost(penalty, model_score, guide.alpha if guide else penalty.new_zeros(()))
+    return dmmcs_cost(penalty, model_score, guide.alpha if guide else 0.0)
 
 
 def _ban_repeats(scores: Tensor, texts: Tensor) -> None:

@@ -58,9 +58,13 @@ class _Use:
         return is_head and not english.is_adjective(_head(self.phrase))
 
     @property
+    def stands_alone(self) -> bool:
+        return not english.is_content(self.before[0])
+
+    @property
     def is_bare(self) -> bool:
         """Not so "vascular congestion" or "the vein of Galen", where other words say which one is meant."""
-        return not english.is_content(self.before[0]) and self.after[0] != "of"
+        return self.stands_alone and self.after[0] != "of"
 
     @property
     def opener(self) -> str:
@@ -174,7 +178,9 @@ def _lemma(keyword: Keyword, nouns: list[_Use]) -> Words:
     given = [_singular(name) if inverted else name, *map(words_of, keyword.synonyms)]
     if keyword.role == Role.SIDE:
         return name
-    counts = count_patients((use.patient, _singular(use.phrase)) for use in nouns)
+    # "Markings" is commoner than "bronchovascular crowding", but it never stands without a word that says which.
+    alone = count_patients((use.patient, _singular(use.phrase)) for use in nouns if use.stands_alone)
+    counts = alone or count_patients((use.patient, _singular(use.phrase)) for use in nouns)
     if not counts:
         nominal = (p for p in given if p and english.COPULAS.isdisjoint(p) and not english.is_adjective(_head(p)))
         return next(nominal, given[0])

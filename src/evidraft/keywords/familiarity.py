@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from evidraft.images.encoder import Features
 
 RIDGE = 0.1
-FAMILIAR_SHARE = 0.98  # of held-out images
+FAMILIAR_SHARE = 0.97  # of held-out images
 FEWEST_HELD_OUT = 20
-FADING = 8.0  # trust halves when the distance passes the limit by 9%
+HALF_TRUST = 1.2  # as a multiple of the limit
+FADING = 12.0
 
 
 class Familiarity(nn.Module):
@@ -43,12 +44,17 @@ class Familiarity(nn.Module):
     def distance(self, views: Sequence[Features]) -> Tensor:
         return ((self._stack(views) - self.mean) @ self.whitening).square().sum(1)
 
-    def trust(self, cases: Sequence[Sequence[Features]]) -> Tensor:
-        """Per case: 1 if every view is familiar, and falling towards 0 with the strangest view's distance."""
+    def strangeness(self, cases: Sequence[Sequence[Features]]) -> Tensor:
+        """Per case, the distance of its strangest view as a multiple of the limit. Above 1 it is unfamiliar."""
         views = [view for case in cases for view in case]
         distances = iter(self.distance(views).tolist() if views else ())
-        strangest = torch.tensor([max((next(distances) for _ in case), default=0.0) for case in cases]).to(self.limit)
-        return torch.where(strangest > self.limit, (self.limit / strangest) ** FADING, 1.0)
+        strangest = torch.tensor([max((next(distances) for _ in case), default=0.0) for case in cases])
+        return strangest.to(self.limit) / self.limit.clamp(min=1e-6)
 
     def _stack(self, views: Sequence[Features]) -> Tensor:
         return torch.stack([view.texture for view in views]).to(self.mean)
+
+
+def trust_in(strangeness: Tensor) -> Tensor:
+    """The share of its belief that an image keeps: all of it, until it nears the limit."""
+    return 1 / (1 + (strangeness / HALF_TRUST) ** FADING)

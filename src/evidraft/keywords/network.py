@@ -9,6 +9,7 @@ from evidraft.settings import Network
 
 ABSENT, PRESENT = 0, 1
 DIRECT_WIDTH = 512
+TRANSFORMER_SHARE = 0.35
 REJECTION_SCALE = 0.3  # most keywords are absent anyway, so a no says less than a yes
 
 
@@ -66,8 +67,12 @@ class KeywordNetwork(nn.Module):
         self.register_buffer("prevalence", torch.full((keywords,), 0.5))
 
     def forward(self, views: Views, answers: Tensor) -> Tensor:
-        """Log evidence [2 paths, cases, keywords, (ABSENT, PRESENT)]. Each path is trained alone; use their mean."""
+        """Log evidence [2 paths, cases, keywords, (ABSENT, PRESENT)]. Each path is trained alone."""
         yes, no = (answers > 0).float(), (answers < 0) * REJECTION_SCALE
         odds = self.prevalence.logit()
         prior = torch.stack([(-odds).relu(), odds.relu()], -1) + 1
         return prior + torch.stack([self.transformer(views, yes, no), self.direct(views, yes, no)])
+
+    def log_evidence(self, views: Views, answers: Tensor) -> Tensor:
+        transformer, direct = self(views, answers)
+        return torch.lerp(direct, transformer, TRANSFORMER_SHARE)

@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from evidraft import evidence as logic
 from evidraft.images.encoder import Features
 from evidraft.images.views import Compressor, Views
-from evidraft.keywords.familiarity import Familiarity
+from evidraft.keywords.familiarity import Familiarity, trust_in
 from evidraft.keywords.network import ABSENT, PRESENT, KeywordNetwork
 from evidraft.keywords.vocabulary import Role, Vocabulary
 from evidraft.settings import QUESTIONS, Network
 
 NEVER = 2.0  # a bar that no probability reaches
-FINDING_WORTH = 1.4  # a doubt about a finding matters more to a report than one about the plane
+FINDING_WORTH = 1.25  # a doubt about a finding matters more to a report than one about the plane
 
 
 @dataclass(frozen=True)
@@ -57,21 +57,21 @@ class KeywordPredictor(nn.Module):
             self.register_buffer(name, torch.tensor(value))
 
     def look(self, cases: Sequence[Sequence[Features]]) -> tuple[Views, Tensor]:
-        """The cases' views, and how far each can be trusted."""
-        return self.compressor(cases), self.familiarity.trust(cases)
+        """The cases' views, and how strange each case is."""
+        return self.compressor(cases), self.familiarity.strangeness(cases)
 
     @torch.no_grad()
     def log_evidence(self, views: Views, answers: Tensor) -> Tensor:
         parts = (slice(start, start + 128) for start in range(0, len(views), 128))
-        return torch.cat([self.network(views.select(rows), answers[rows]).mean(0) for rows in parts])
+        return torch.cat([self.network.log_evidence(views.select(rows), answers[rows]) for rows in parts])
 
     def calibrated(self, log_evidence: Tensor) -> Tensor:
         return logic.to_evidence(log_evidence * self.scale + self.shift)
 
-    def forward(self, views: Views, trust: Tensor, answers: Tensor) -> Opinions:
+    def forward(self, views: Views, strangeness: Tensor, answers: Tensor) -> Opinions:
         ruled_out = self._ruled_out(answers)
         answers = answers.masked_fill(ruled_out, -1)
-        settled, trust = answers != 0, trust[:, None]
+        settled, trust = answers != 0, trust_in(strangeness)[:, None]
         evidence = self._share_exclusive(self.calibrated(self.log_evidence(views, answers)), settled)
         # With little trust the best estimate is the keyword's prevalence, and not the one half of Eq. 3.
         probability = torch.lerp(self.network.prevalence, logic.probability(evidence)[..., PRESENT], trust)
@@ -85,7 +85,7 @@ class KeywordPredictor(nn.Module):
         for group in self.vocabulary.exclusive_groups:
             probability[:, group] /= probability[:, group].sum(1, keepdim=True).clamp(min=1)
             predicted[:, group] &= nn.functional.one_hot(probability[:, group].argmax(1), len(group)).bool()
-        seen = (trust == 1) & views.present.any(1, keepdim=True) & ~settled  # guesses count only on a familiar image
+        seen = (strangeness[:, None] <= 1) & views.present.any(1, keepdim=True) & ~settled  # guesses count only on a familiar image
         return Opinions(
             probability,
             vacuity,
@@ -94,9 +94,9 @@ class KeywordPredictor(nn.Module):
             logic.keyword_weight(probability, score, answers),
             predicted,
             surely_present=seen & predicted & (probability >= self.presence_bar),
-            surely_absent=(seen & ~predicted & (1 - probability >= self.absence_bar)) | (ruled_out),
+            surely_absent=(seen & ~predicted & (1 - probability >= self.absence_bar)) | ruled_out,
             settled=settled,
-            unfamiliar=trust[:, 0] < 1,
+            unfamiliar=strangeness > 1,
         )
 
     def questions(self, opinions: Opinions) -> list[list[int]]:

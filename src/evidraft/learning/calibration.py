@@ -23,18 +23,18 @@ def calibrate(predictor: KeywordPredictor, held_out: Sequence[Example]) -> None:
         return
     views = predictor.compressor([example.views for example in held_out])
     truth = labels_of(held_out, len(predictor.vocabulary)).to(predictor.scale.device)
-    unanswered, trust = torch.zeros_like(truth, dtype=torch.long), torch.ones(len(truth), device=truth.device)
+    unanswered, familiar = torch.zeros_like(truth, dtype=torch.long), torch.zeros(len(truth), device=truth.device)
 
     _fit_scale(predictor, views, truth)
-    first = predictor(views, trust, unanswered)
+    first = predictor(views, familiar, unanswered)
     predictor.threshold = best_threshold(first.probability, truth)
     predictor.accuracy = ((first.probability > 0.5) == truth).float().mean()
 
     # Drafts are written before any answer and after the questions, so the bars must hold for both.
     asked = torch.zeros_like(truth)
-    for row, questions in enumerate(predictor.questions(predictor(views, trust, unanswered))):
+    for row, questions in enumerate(predictor.questions(predictor(views, familiar, unanswered))):
         asked[row, questions] = True
-    second = predictor(views, trust, asked * (2 * truth - 1))
+    second = predictor(views, familiar, asked * (2 * truth - 1))
     chance, holds = torch.cat([first.probability, second.probability]).cpu().numpy(), truth.repeat(2, 1).cpu().numpy()
     guessed = (~torch.cat([first.settled, second.settled]) & views.present.any(1).repeat(2)[:, None]).cpu().numpy()
     patients = np.broadcast_to(np.array([example.patient for example in held_out] * 2)[:, None], holds.shape)

@@ -11,7 +11,7 @@ from evidraft.learning.examples import Example, labels_of, weights_of
 from evidraft.learning.loop import optimise, perturbed
 from evidraft.settings import Network
 
-NOISE = 1.2
+NOISE = 1.0
 
 
 def fit_keywords(predictor: KeywordPredictor, examples: Sequence[Example], size: Network) -> None:
