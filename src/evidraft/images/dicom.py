@@ -1,0 +1,180 @@
+"""A DICOM frame as a viewer shows it: modality transform, VOI transform, then polarity (PS3.4 N.2)."""
+
+import logging
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from pydicom import Dataset, dcmread, uid
+from pydicom.multival import MultiValue
+from pydicom.pixels import apply_color_lut, pixel_array
+
+from evidraft.errors import EvidraftError, ImageError
+from evidraft.images.files import require_size
+from evidraft.images.grey import BLANK_RANGE, Grey, Window, finite
+
+# pydicom's complaints about a header quote its values, which may identify the patient.
+warnings.filterwarnings("ignore", module=r"(pydicom|highdicom)\b")
+logging.getLogger("pydicom").setLevel(logging.CRITICAL)
+
+# pydicom would try GDCM first, which prints to standard error. It is kept for lossless JPEG, which only it reads.
+_PLUGINS = {
+    **dict.fromkeys((uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit), "pillow"),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
+    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "pylibjpeg"),
+}
+_PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+
+
+@contextmanager
+def reading(name: object) -> Iterator[None]:
+    """pydicom parses a value when it is first used, and a damaged file can make it raise almost anything."""
+    try:
+        yield
+    except EvidraftError:
+        raise
+    except Exception as error:
+        raise ImageError(f"{name}: the DICOM header is truncated or damaged ({type(error).__name__})") from None
+
+
+def read_dataset(file: Path) -> Dataset:
+    """The header. Large values, the pixels among them, stay on disk until they are used."""
+    dataset = dcmread(file, defer_size=2**16, force=True)
+    if not dataset:  # what pydicom returns when a file ends inside its compressed pixels
+        raise ImageError(f"{file}: the file is truncated")
+    return dataset
+
+
+def is_image(dataset: Dataset) -> bool:
+    """False for reports, plans, waveforms, spectra and the like."""
+    meta = getattr(dataset, "file_meta", {})  # it comes first, so a truncated file still has it
+    kind = uid.UID(meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID") or "").name
+    return "Image Storage" in kind or ("Rows" in dataset and "Spectroscopy" not in kind)
+
+
+def frame_count(name: object, dataset: Dataset) -> int:
+    """Refuses an image that is over a limit."""
+    frames = max(int(number(dataset, "NumberOfFrames") or 1), 1)
+    require_size(name, dataset.get("Columns") or 0, dataset.get("Rows") or 0, frames)
+    return frames
+
+
+def number(dataset: Dataset, keyword: str) -> float | None:
+    """An element's first value. One that is empty or no number counts as absent."""
+    try:
+        value = dataset.get(keyword)
+        found = float(value[0] if isinstance(value, MultiValue) else value)
+    except (TypeError, ValueError, IndexError):
+        return None
+    return found if math.isfinite(found) else None
+
+
+def of_frame(dataset: Dataset, index: int, group: str) -> Dataset:
+    """Where a frame's attributes are: in its own functional group, the shared one, or else the data set."""
+    own = (dataset.get("PerFrameFunctionalGroupsSequence") or [])[index : index + 1]
+    for groups in (*own, *(dataset.get("SharedFunctionalGroupsSequence") or [])):
+        if groups.get(group):
+            return groups[group][0]
+    return dataset
+
+
+def decode_dicom(file: Path, frame: int | None) -> Grey | Image.Image:
+    """One frame, counted from 1; by default the middle one."""
+    with reading(file):
+        dataset = read_dataset(file)
+        if not any(keyword in dataset for keyword in _PIXEL_ELEMENTS):
+            cause = "it may be truncated" if is_image(dataset) else "it is not an image"
+            raise ImageError(f"{file}: the DICOM file has no pixels: {cause}")
+        frames = frame_count(file, dataset)
+        index = frame - 1 if frame else frames // 2
+        if index >= frames:
+            raise ImageError(f"{file}: there is no frame {frame}, only {frames}")
+        stored = _stored_values(file, dataset, index)
+        if dataset.PhotometricInterpretation == "PALETTE COLOR":
+            colours = apply_color_lut(stored, dataset)[..., :3]
+            return _colour(colours, 16 if colours.max() > 255 else 8)  # 8-bit entries are often declared as 16
+        if stored.ndim == 3:  # YBR is decoded to RGB already, whatever the header still says
+            return _colour(stored[..., :3], dataset.BitsStored)
+        return _grey(stored * 255 if dataset.BitsAllocated == 1 else finite(stored), dataset, index)
+
+
+def _stored_values(file: Path, dataset: Dataset, index: int) -> np.ndarray:
+    if not dataset.file_meta.get("TransferSyntaxUID"):
+        implicit, little = dataset.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax == uid.JPEGExtended12Bit and dataset.BitsStored > 8:
+        raise ImageError(f"{file}: 12-bit lossy JPEG has no decoder here; convert it to another transfer syntax")
+    dataset.NumberOfFrames = frame_count(file, dataset)
+    try:
+        return pixel_array(dataset, index=index, decoding_plugin=_PLUGINS.get(syntax, ""))
+    except NotImplementedError:
+        raise ImageError(f"{file}: the transfer syntax '{syntax.name}' has no decoder here") from None
+    except Exception as error:  # each decoder has its own errors; they speak of the pixels alone
+        cause = " ".join(str(error).split()).removeprefix(
+            "Unable to decode as exceptions were raised by all available plugins: "
+        )
+        fault = "are truncated" if "less than expected" in cause else f"cannot be decoded: {cause[:200]}"
+        raise ImageError(f"{file}: the pixels {fault}") from None
+
+
+def _colour(values: np.ndarray, bits: int) -> Image.Image:
+    return Image.fromarray((values >> max(bits - 8, 0)).astype(np.uint8))
+
+
+def _grey(stored: np.ndarray, dataset: Dataset, index: int) -> Grey:
+    values = _modality_values(stored, of_frame(dataset, index, "PixelValueTransformationSequence"), dataset)
+    # The two say the same thing, so a file with both is inverted once.
+    inverted = dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
+    voi = of_frame(dataset, index, "FrameVOILUTSequence")
+    if table := _lookup_table(voi, "VOILUTSequence"):
+        looked_up = _look_up(values, table, dataset)
+        white = 2 ** max(table.LUTDescriptor[2], int(looked_up.max()).bit_length()) - 1
+        stated = Grey(looked_up, Window.between(0, white), inverted)
+    elif window := _window(voi):
+        stated = Grey(values, window, inverted)
+    else:
+        return Grey(values, Window.around(values), inverted)
+    extremes = Grey(np.array([stated.values.min(), stated.values.max()]), stated.window).shown()
+    # A window left over from before a conversion can miss the values altogether.
+    return stated if np.ptp(extremes) > BLANK_RANGE else Grey(values, Window.around(values), inverted)
+
+
+def _modality_values(stored: np.ndarray, source: Dataset, dataset: Dataset) -> np.ndarray:
+    """PS3.3 C.11.1."""
+    if table := _lookup_table(source, "ModalityLUTSequence"):
+        return _look_up(stored, table, dataset)
+    slope, intercept = number(source, "RescaleSlope") or 1, number(source, "RescaleIntercept") or 0
+    return stored if (slope, intercept) == (1, 0) else stored.astype(np.float32) * slope + intercept
+
+
+def _window(source: Dataset) -> Window | None:
+    """PS3.3 C.11.2.1.2: the usual LINEAR function is half a level lower, and one narrower, than the exact one."""
+    center, width = number(source, "WindowCenter"), number(source, "WindowWidth")
+    if center is None or width is None or width <= 0:
+        return None
+    function = source.get("VOILUTFunction")
+    if function in ("SIGMOID", "LINEAR_EXACT") or width <= 1:
+        return Window(center, width, function == "SIGMOID")
+    return Window(center - 0.5, width - 1)
+
+
+def _lookup_table(source: Dataset, keyword: str) -> Dataset | None:
+    tables = source.get(keyword) or []
+    return next((table for table in tables if table.get("LUTDescriptor") and table.get("LUTData")), None)
+
+
+def _look_up(values: np.ndarray, table: Dataset, dataset: Dataset) -> np.ndarray:
+    """PS3.3 C.11.1.1. pydicom's own lookups wrap around where the input is wider than the table's entries."""
+    count, first, _ = table.LUTDescriptor
+    entries: Any = table.LUTData
+    if isinstance(entries, bytes):
+        word = "<u2" if dataset.file_meta.TransferSyntaxUID.is_little_endian else ">u2"
+        entries = np.frombuffer(entries, np.uint8 if len(entries) == count else word)
+    return np.asarray(entries, np.uint16).take(np.rint(values).astype(np.int64) - first, mode="clip")
