@@ -1,10 +1,21 @@
 """The case: what every reader yields and every command works on."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 
 HELD_OUT_SHARE = 0.15
+
+
+class Split(StrEnum):
+    """What a case is for, from most use in learning to none."""
+
+    TRAIN = "train"
+    VALIDATION = "validation"  # held out: it sets thresholds and calibration
+    TEST = "test"  # only ever scored
 
 
 @dataclass(frozen=True)
@@ -12,6 +23,7 @@ class Case:
     """One study: its views, and whatever is known about it.
 
     `keywords` lists all that hold, and is None where that is unknown. `yes` and `no` are a reviewer's answers so far.
+    `header` holds what its DICOM headers or its publisher say of all its views, as pairs such as ("plane", "axial").
     """
 
     id: str
@@ -21,10 +33,16 @@ class Case:
     caption: str | None = None
     yes: tuple[str, ...] = ()
     no: tuple[str, ...] = ()
+    split: Split | None = None  # the publisher's, if any
+    header: tuple[tuple[str, str], ...] = ()
+    reviewer: str = ""  # who signed the caption, where that is known
+    signed: datetime | None = field(default=None, compare=False)
+    origin: str = field(default="", compare=False, repr=False)  # the row it came from, for messages
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "patient", self.patient or self.id)
         object.__setattr__(self, "images", tuple(map(Path, self.images)))
+        object.__setattr__(self, "split", Split(self.split) if self.split else None)
 
 
 @dataclass(frozen=True)
@@ -39,3 +57,17 @@ def is_held_out(patient: str) -> bool:
     """Whether a patient is kept from training. It depends on the patient alone, so nobody ever changes sides."""
     digest = hashlib.sha256(f"held-out:{patient}".encode()).digest()
     return int.from_bytes(digest[:4]) < HELD_OUT_SHARE * 2**32
+
+
+def patient_splits(cases: Collection[Case]) -> dict[str, Split]:
+    """Each patient's side. One whose cases were published in several splits goes whole to the strictest of them.
+
+    A publisher's training set is kept whole where there is a validation set; otherwise it lends the held-out share.
+    """
+    strictest = {case.patient: split for split in Split for case in cases if case.split == split}
+    if Split.VALIDATION not in strictest.values():
+        strictest = {patient: split for patient, split in strictest.items() if split == Split.TEST}
+    return {
+        patient: strictest.get(patient) or (Split.VALIDATION if is_held_out(patient) else Split.TRAIN)
+        for patient in {case.patient for case in cases}
+    }

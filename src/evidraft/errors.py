@@ -23,3 +23,15 @@ class WorkspaceError(EvidraftError):
 
 class EncoderError(EvidraftError):
     """The image encoder cannot be found or used."""
+
+
+class ServerError(EvidraftError):
+    """A DICOMweb server or a download cannot be reached, refuses, or answers with something else."""
+
+
+class NoAnswerError(ServerError):
+    """A server does not answer at all, as against refusing one request."""
+
+
+class ReportError(EvidraftError):
+    """A report cannot be signed or exported."""

@@ -3,15 +3,20 @@
 import json
 import sys
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import evidraft
 from evidraft.cases import Case, Problem
 from evidraft.errors import EvidraftError
+from evidraft.formats.reports import Format, Submission
 from evidraft.settings import Settings, Writer
+
+if TYPE_CHECKING:
+    from evidraft.formats.dicom.server import Server
 
 app = typer.Typer(
     help="Drafts reports for medical images. For research and teaching: not a medical device.",
@@ -26,23 +31,39 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a l
 WriterOption = Annotated[Writer, typer.Option(help="All but 'checked' are free decoding, which can invent findings.")]
 EncoderOption = Annotated[str, typer.Option(help="The image encoder: a Hugging Face name or a folder.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed and cases give the same model.")]
+ColumnOption = Annotated[
+    list[str] | None, typer.Option(metavar="OURS=YOURS", help="Name a table's column: 'caption=Report text'.")
+]
+Timeout = Annotated[float, typer.Option(min=0.1, max=3600, help="Seconds to wait for a DICOMweb server.")]
+
+
+class Data(StrEnum):
+    SYNTHETIC = "synthetic"
+    MEDPIX = "medpix"
 
 
 @app.command("import")
 def import_(
     workspace: Folder,
-    source: Annotated[Path, typer.Argument(help="A case table, or a folder of images.")],
+    source: Annotated[
+        str, typer.Argument(help="A case table, a folder of images, a published data set or a DICOMweb address.")
+    ],
     keywords: Annotated[Path | None, typer.Option(help="A keyword table.")] = None,
+    column: ColumnOption = None,
+    filters: Annotated[
+        list[str] | None,
+        typer.Option("--filter", metavar="KEYWORD=VALUE", help="Narrow a DICOMweb search: 'StudyDate=20240101-'."),
+    ] = None,
+    timeout: Timeout = 30,
 ) -> None:
-    """Add cases to a workspace, creating it if need be."""
-    outcome = evidraft.Workspace(workspace).import_cases(source, keywords)
-    for problem in outcome.problems:
-        _warn(f"{problem.id}: {problem.error}")
-    print(
-        f"{outcome.added} added, {outcome.updated} updated, {outcome.unchanged} unchanged, "
-        f"{len(outcome.problems)} left out"
-    )
-    raise typer.Exit(bool(outcome.problems))
+    """Add cases to a workspace, creating it if need be. A server's token is read from EVIDRAFT_DICOMWEB_TOKEN."""
+    place = _place(source, timeout, _pairs(filters, "--filter"))
+    outcome = evidraft.Workspace(workspace).import_cases(place, keywords, _pairs(column, "--column"))
+    for note in outcome.notes:
+        _warn(note, "note")
+    summary = f"{outcome.added} added, {outcome.updated} updated, {outcome.unchanged} unchanged"
+    skipped = f", {outcome.skipped} without pixels skipped" if outcome.skipped else ""
+    _finish(summary + skipped, outcome.problems)
 
 
 @app.command()
@@ -72,13 +93,20 @@ def draft(
     no: Annotated[list[str] | None, typer.Option(metavar="KEYWORD", help="Reject one.")] = None,
     as_json: AsJson = False,
     writer: WriterOption = Writer.CHECKED,
+    column: ColumnOption = None,
+    submission: Annotated[Path | None, typer.Option(help="Also write an ImageCLEFmedical submission file.")] = None,
+    task: Annotated[Submission, typer.Option(help="The submission's task.")] = Submission.CAPTIONS,
 ) -> None:
     """Give keywords, questions and drafts for images or for a table of cases."""
     if not (sources or yes or no):
         raise EvidraftError("nothing to draft: give images, a table or answers")
-    failed = False
-    for result in evidraft.Workspace(workspace).iter_drafts(sources or Case("answers"), yes or (), no or (), writer):
+    opened, failed, submitted = evidraft.Workspace(workspace), False, []
+    for result in opened.iter_drafts(
+        sources or Case("answers"), yes or (), no or (), writer, _pairs(column, "--column")
+    ):
         failed |= isinstance(result, Problem)
+        if submission and not isinstance(result, Problem):
+            submitted.append(result)
         if as_json:
             print(json.dumps(asdict(result)), flush=True)
         elif isinstance(result, Problem):
@@ -87,20 +115,27 @@ def draft(
             from evidraft.cli.display import show_result
 
             show_result(result)
+    if submission:
+        from evidraft.formats.reports.submission import write_submission
+
+        write_submission(submission, submitted, task, opened.keywords())
     raise typer.Exit(failed)
 
 
 @app.command()
 def evaluate(
     workspace: Folder,
-    table: Annotated[Path | None, typer.Argument(help="Labelled cases. Default: the held-out patients.")] = None,
+    table: Annotated[
+        Path | None, typer.Argument(help="Labelled cases. Default: the test split, or else the held-out patients.")
+    ] = None,
     as_json: AsJson = False,
     writer: WriterOption = Writer.CHECKED,
+    column: ColumnOption = None,
 ) -> None:
     """Score the latest model, beside one constant report."""
     from evidraft.cli.display import show_evaluation
 
-    evaluation = evidraft.Workspace(workspace).evaluate(table, writer)
+    evaluation = evidraft.Workspace(workspace).evaluate(table, writer, _pairs(column, "--column"))
     if as_json:
         print(json.dumps(asdict(evaluation)))
     else:
@@ -108,19 +143,44 @@ def evaluate(
 
 
 @app.command()
+def export(
+    workspace: Folder,
+    form: Annotated[Format, typer.Option("--format", help="The form of the reports.")],
+    out: Annotated[
+        str,
+        typer.Option(
+            metavar="PATH", help="A file for a table or a FHIR bundle (.json); else a folder, or a DICOMweb address."
+        ),
+    ],
+    drafts: Annotated[
+        bool, typer.Option("--drafts", help="Add the unsigned cases' drafts, marked unverified.")
+    ] = False,
+    organization: Annotated[str, typer.Option(help="Who verifies a DICOM SR. Default: the images' institution.")] = "",
+    timeout: Timeout = 30,
+) -> None:
+    """Write the signed reports for other tools to read."""
+    outcome = evidraft.Workspace(workspace).export(form, _place(out, timeout, {}), drafts, organization)
+    _finish(f"{outcome.signed} signed, {outcome.drafts} unverified", outcome.problems)
+
+
+@app.command()
 def demo(
-    folder: Annotated[Path, typer.Option(help="Where the synthetic cases and their workspace go.")] = Path(
-        "evidraft-demo"
-    ),
+    data: Annotated[
+        Data, typer.Option(help="'medpix' downloads real CT and MR images from their publishers.")
+    ] = Data.SYNTHETIC,
+    folder: Annotated[Path, typer.Option(help="Where the cases and their workspace go.")] = Path("evidraft-demo"),
     encoder: EncoderOption = Settings.encoder,
     seed: Seed = Settings.seed,
     no_serve: Annotated[bool, typer.Option("--no-serve", help="End after printing the drafts.")] = False,
 ) -> None:
     """Draw synthetic chest radiographs, train on them, and show drafts before and after answers."""
     from evidraft.cli.display import show_demo
-    from evidraft.demo import run_demo
+    from evidraft.demo import medpix, run_demo
 
-    show_demo(run_demo(folder, Settings(encoder, seed)))
+    if data == Data.MEDPIX:
+        print(medpix.TERMS, file=sys.stderr, flush=True)
+    run = medpix.run_medpix_demo if data == Data.MEDPIX else run_demo
+    show_demo(run(folder, Settings(encoder, seed)))
 
 
 def main() -> None:
@@ -131,5 +191,27 @@ def main() -> None:
         sys.exit(1)
 
 
-def _warn(message: str) -> None:
-    print("error:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
+def _pairs(given: list[str] | None, option: str) -> dict[str, str]:
+    pairs = {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in given or ())}
+    if not all(pairs.values()) or len(pairs) < len(given or ()):
+        raise EvidraftError(f"{option} takes NAME=VALUE, and each name once")
+    return pairs
+
+
+def _place(name: str, timeout: float, filters: dict[str, str]) -> "Path | Server":
+    from evidraft.formats.dicom.server import Server, is_address
+
+    if filters and not is_address(name):
+        raise EvidraftError("--filter narrows a search, so it needs a DICOMweb address")
+    return Server(name, filters, timeout) if is_address(name) else Path(name)
+
+
+def _finish(summary: str, problems: list[Problem]) -> None:
+    for problem in problems:
+        _warn(f"{problem.id}: {problem.error}")
+    print(f"{summary}, {len(problems)} left out")
+    raise typer.Exit(bool(problems))
+
+
+def _warn(message: str, kind: str = "error") -> None:
+    print(f"{kind}:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)

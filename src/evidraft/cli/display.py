@@ -69,9 +69,7 @@ def show_evaluation(evaluation: "Evaluation") -> None:
 
 def show_demo(demo: "Demo") -> None:
     console = Console()
-    console.print(
-        "Every image and report in this demo is synthetic. Its figures say nothing about real ones.\n", style="yellow"
-    )
+    console.print(demo.notice + "\n", style="yellow")
     show_evaluation(demo.evaluation)
     for case in demo.showcases:
         console.rule(_plain(case.answered.id), align="left")
@@ -90,7 +88,7 @@ def show_demo(demo: "Demo") -> None:
         console.print(table, "")
     console.print("Underlined words rest on a prediction and not on an answer. Now try your own answers:")
     image = demo.showcases[0].answered.images[0] if demo.showcases else "IMAGE"
-    console.print(_plain(f'  evidraft draft {demo.workspace} {image} --yes "nodule: left, small"'), soft_wrap=True)
+    console.print(_plain(f'  evidraft draft {demo.workspace} {image} --yes "{demo.example_answer}"'), soft_wrap=True)
 
 
 def _marked(draft: "Draft") -> Text:

@@ -32,6 +32,8 @@ class Demo:
     workspace: Path
     evaluation: Evaluation
     showcases: list[Showcase]
+    notice: str = "Every image and report in this demo is synthetic. Its figures say nothing about real ones."
+    example_answer: str = "nodule: left, small"
 
 
 def synthetic_cases(folder: Path, count: int, seed: int) -> list[tuple[Case, dict[str, str]]]:
@@ -57,10 +59,10 @@ def run_demo(folder: Path, settings: Settings, signed: int = SIGNED) -> Demo:
     workspace.import_cases([case for case, _ in drawn[:signed] + unsigned], folder / "keywords.csv")
     workspace.train(settings)
     abnormal = [(case, findings) for case, findings in unsigned if findings][:SHOWN]
-    return Demo(workspace.path, workspace.evaluate(), [_review(workspace, *item) for item in abnormal])
+    return Demo(workspace.path, workspace.evaluate(), [review(workspace, *item) for item in abnormal])
 
 
-def _review(workspace: Workspace, case: Case, findings: dict[str, str]) -> Showcase:
+def review(workspace: Workspace, case: Case, findings: dict[str, str]) -> Showcase:
     """Answers the questions as a reviewer who knows the truth would."""
     before = _draft(workspace, case)
     said = {name: f"{name}: {side}" if side else name for name, side in findings.items()}

@@ -1,32 +1,36 @@
-"""Whatever a user may name as cases: a table, an image or a folder of images."""
+"""Whatever a user may name as cases: a table, a published data set, an image or a folder of images."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
 from evidraft.cases import Case
-from evidraft.errors import TableError
-from evidraft.formats.tables import TABLE_SUFFIXES, read_cases
-
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
+from evidraft.formats.datasets import read_dataset
+from evidraft.formats.folders import read_folder, with_headers
+from evidraft.formats.reading import Reading
+from evidraft.formats.rows import is_table
+from evidraft.formats.tables import read_cases
 
 Source = str | PathLike[str] | Case
 Sources = Source | Iterable[Source]
 
 
-def read_sources(sources: Sources) -> list[Case]:
-    several = [sources] if isinstance(sources, str | PathLike | Case) else sources
-    return [case for source in several for case in ([source] if isinstance(source, Case) else _read(Path(source)))]
+def read_sources(sources: Sources, columns: Mapping[str, str] | None = None) -> Reading:
+    """`columns` gives a table's own headings for ours, as in {"caption": "Befund"}."""
+    found = Reading()
+    for source in [sources] if isinstance(sources, str | PathLike | Case) else sources:
+        if isinstance(source, Case):
+            found.cases.append(with_headers(source, "" if source.patient == source.id else source.patient))
+        else:
+            found.extend(_read(Path(source), columns or {}))
+    return found
 
 
-def _read(path: Path) -> list[Case]:
+def _read(path: Path, columns: Mapping[str, str]) -> Reading:
+    if not columns and (dataset := read_dataset(path)):
+        return dataset
     if path.is_dir():
-        images = [
-            p for p in sorted(path.rglob("*")) if p.suffix.lower() in IMAGE_SUFFIXES and not p.name.startswith(".")
-        ]
-        if not images:
-            raise TableError(f"{path}: the folder holds no PNG or JPEG image")
-        return [Case(image.relative_to(path).as_posix(), images=(image.resolve(),)) for image in images]
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return read_cases(path)
-    return [Case(path.name, images=(path.resolve(),))]
+        return read_folder(path)
+    if is_table(path):
+        return Reading(read_cases(path, columns))
+    return Reading([with_headers(Case(path.name, images=(path.resolve(),)))])

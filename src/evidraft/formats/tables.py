@@ -1,33 +1,74 @@
 """Case tables and keyword tables."""
 
-import csv
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 
-from evidraft.cases import Case
+from evidraft.cases import Case, Split
 from evidraft.errors import TableError
-from evidraft.formats.rows import Row, read_rows
+from evidraft.formats.columns import Columns
+from evidraft.formats.folders import with_headers
+from evidraft.formats.rows import Row, csv_bytes, read_rows
+from evidraft.formats.saving import save
 from evidraft.keywords.vocabulary import Keyword, key_of
 
-CASE_COLUMNS = ("id", "patient", "image", "keywords", "caption", "yes", "no")
-KEYWORD_COLUMNS = ("keyword", "group", "exclusive", "synonyms", "implied_by")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+CASE_COLUMNS = {
+    "id": ("case", "case id", "study id", "uid", "image id"),
+    "patient": ("patient id", "subject", "subject id", "mrn"),
+    "image": (
+        "images",
+        "filename",
+        "filenames",
+        "file",
+        "files",
+        "path",
+        "paths",
+        "file path",
+        "image path",
+        "image file",
+        "image name",
+    ),
+    "keywords": ("keyword", "tags", "tag", "labels", "label"),
+    "caption": ("captions", "report", "report text", "text"),
+    "yes": (),
+    "no": (),
+    "findings": (),
+    "impression": ("impressions",),
+    "split": (),
+    "header": (),
+    "reviewer": ("signed by",),
+    "signed_at": (),
+}
+KEYWORD_COLUMNS = {
+    "keyword": ("keywords", "name", "term", "tag", "label"),
+    "group": ("category",),
+    "exclusive": (),
+    "synonyms": ("synonym",),
+    "implied_by": (),
+}
+_CONTENT = ("image", "keywords", "caption", "yes", "no")
+_SECTIONS = ("findings", "impression")
 _TRUTHS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0", ""), False)
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), Split.TRAIN),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), Split.VALIDATION),
+    **dict.fromkeys(("test", "testing"), Split.TEST),
+}
 
 
-def read_cases(path: Path) -> list[Case]:
-    rows = read_rows(path, CASE_COLUMNS)
-    if rows and rows[0].cells.keys() <= {"id", "patient"}:
-        raise TableError(f"{path}: it needs one of the columns {', '.join(CASE_COLUMNS[2:])}")
+def read_cases(path: Path, columns: Mapping[str, str] | None = None) -> list[Case]:
+    rows = read_rows(path, Columns(CASE_COLUMNS, columns or {}))
+    if rows and all(row.cells.keys().isdisjoint(_CONTENT + _SECTIONS) for row in rows):
+        raise TableError(f"{path}: it needs one of the columns {', '.join(_CONTENT)}; map yours with --column")
     repeats: Counter[str] = Counter()
-    return [_case(row, path.parent, repeats) for row in rows]
+    return [_case(row, path, repeats) for row in rows]
 
 
 def read_keywords(path: Path) -> list[Keyword]:
     keywords: dict[str, Keyword] = {}
-    for row in read_rows(path, KEYWORD_COLUMNS):
+    for row in read_rows(path, Columns(KEYWORD_COLUMNS)):
         name, exclusive = " ".join(row.cells.get("keyword", "").split()), row.cells.get("exclusive", "")
         group, where = key_of(row.cells.get("group", "")), f"{path}, line {row.number}"
         if not key_of(name):
@@ -43,38 +84,57 @@ def read_keywords(path: Path) -> list[Keyword]:
 
 
 def write_keywords(path: Path, keywords: Iterable[Keyword]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file)
-        table.writerow(KEYWORD_COLUMNS)
-        table.writerows(
-            (k.name, k.group, "yes" if k.exclusive else "no", ";".join(k.synonyms), ";".join(k.implied_by))
-            for k in keywords
-        )
+    rows = [
+        (k.name, k.group, "yes" if k.exclusive else "no", ";".join(k.synonyms), ";".join(k.implied_by))
+        for k in keywords
+    ]
+    save(path, csv_bytes([tuple(KEYWORD_COLUMNS), *rows]))
 
 
-def _case(row: Row, folder: Path, repeats: Counter[str]) -> Case:
-    images = tuple(
-        (folder / Path(name).expanduser()).resolve()
-        for name in map(str.strip, row.cells.get("image", "").split(";"))
-        if name
-    )
-    caption = row.cells.get("caption") or None
+def split_named(name: str, where: str) -> Split | None:
+    if name and name.casefold() not in _SPLITS:
+        raise TableError(f"{where}: 'split' must be train, validation or test, not '{name}'")
+    return _SPLITS.get(name.casefold())
+
+
+def _case(row: Row, path: Path, repeats: Counter[str]) -> Case:
+    where, patient = f"{path}, line {row.number}", row.cells.get("patient", "")
+    images = tuple(_image(name, path.parent) for name in row.entries("image"))
+    caption = row.cells.get("caption", " ".join(filter(None, map(row.cells.get, _SECTIONS)))) or None
     keywords = row.items("keywords")
-    known = keywords or (caption and "keywords" in row.cells)
-    case_id = row.cells.get("id") or (images[0].name if images else _text_id(row, repeats))
-    return Case(
-        case_id,
-        row.cells.get("patient", ""),
+    known = keywords or "keywords" in row.lists or (caption and "keywords" in row.cells)
+    case = Case(
+        row.cells.get("id") or (images[0].name if images else _text_id(row, caption, repeats)),
+        patient,
         images,
         keywords if known else None,
         caption,
         row.items("yes"),
         row.items("no"),
+        split_named(row.cells.get("split", ""), where),
+        tuple((group, term) for group, _, term in (fact.partition("=") for fact in row.items("header")) if term),
+        reviewer=row.cells.get("reviewer", "") if caption else "",
+        signed=_time(row.cells.get("signed_at", ""), where),
+        origin=where,
     )
+    return with_headers(case, patient)
 
 
-def _text_id(row: Row, repeats: Counter[str]) -> str:
+def _image(name: str, folder: Path) -> Path:
+    path = Path(name.replace("\\", "/"))  # a table made on Windows
+    return (folder / (path.expanduser() if name.startswith("~/") else path)).resolve()
+
+
+def _time(text: str, where: str) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text) if text else None
+        return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        raise TableError(f"{where}: 'signed_at' must be a time such as 2024-03-31T14:05:00Z, not '{text}'") from None
+
+
+def _text_id(row: Row, caption: str | None, repeats: Counter[str]) -> str:
     """From the row's content and not its number, so that a second table does not overwrite the first."""
-    content = repr([row.cells.get(column) for column in ("patient", "caption", "yes", "no")])
+    content = repr([caption, *(row.cells.get(column) or None for column in ("patient", "yes", "no"))])
     repeats[content] += 1
     return "text-" + hashlib.sha256(f"{content}{repeats[content]}".encode()).hexdigest()[:12]

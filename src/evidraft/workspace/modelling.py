@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from evidraft.cases import Case, Problem, is_held_out
+from evidraft.cases import Case, Problem, Split, patient_splits
 from evidraft.drafting.model import Model, Query
 from evidraft.drafting.results import Result
 from evidraft.errors import AnswerError, ImageError, WorkspaceError
 from evidraft.images.encoder import EncoderId, Features
 from evidraft.images.extraction import Extractor
-from evidraft.images.pixels import read_image
-from evidraft.keywords.answers import Answers
+from evidraft.images.pixels import fault_of
 from evidraft.keywords.archive import Report, is_placeholder_caption
 from evidraft.keywords.lexicon import Lexicon
 from evidraft.keywords.mentions import stated_keywords
-from evidraft.keywords.vocabulary import Vocabulary
+from evidraft.keywords.vocabulary import Keyword, Vocabulary
 from evidraft.keywords.wordings import learn_lexicon
 from evidraft.learning.examples import Example
 from evidraft.progress import batches, track
 from evidraft.settings import Writer
+from evidraft.workspace.facts import answers_of, header_keywords
 from evidraft.workspace.store import StoredCase
 
 BATCH = 32
@@ -37,15 +37,28 @@ def teaching_cases(stored: Sequence[StoredCase]) -> list[StoredCase]:
     return kept
 
 
-def lexicon_for(cases: Sequence[Case], vocabulary: Vocabulary) -> Lexicon:
-    tagged = [case for case in cases if case.caption and case.keywords is not None and not is_held_out(case.patient)]
+def teaching_sides(stored: Sequence[StoredCase]) -> dict[Split, list[StoredCase]]:
+    """The teaching cases of each side. A patient's unlabelled cases count in deciding which side that is."""
+    splits, teaching = patient_splits([item.case for item in stored]), teaching_cases(stored)
+    return {split: [item for item in teaching if splits[item.case.patient] == split] for split in Split}
+
+
+def without_test_keywords(keywords: Sequence[Keyword], sides: dict[Split, list[StoredCase]]) -> list[Keyword]:
+    """Leaves out the bare tags that only test cases have, so that not even their names come from the test set."""
+    tags = {split: {name for item in sides[split] for name in item.case.keywords or ()} for split in Split}
+    unseen = tags[Split.TEST] - tags[Split.TRAIN] - tags[Split.VALIDATION]
+    return [keyword for keyword in keywords if keyword.group or keyword.name not in unseen]
+
+
+def lexicon_for(training: Sequence[Case], vocabulary: Vocabulary) -> Lexicon:
+    tagged = [case for case in training if case.caption and case.keywords is not None]
     return learn_lexicon(
         vocabulary, [Report(c.patient, c.caption or "", _known(c.keywords or (), vocabulary)) for c in tagged]
     )
 
 
 def examples_of(stored: Sequence[StoredCase], lexicon: Lexicon, extractor: Extractor | None) -> list[Example]:
-    """Where a case has no keywords, they are read from its caption."""
+    """Where a case has no keywords, they are read from its caption and its header."""
     examples = []
     for batch in track(batches(stored, BATCH), "Encoding images"):
         cases = [item.case for item in batch]
@@ -55,6 +68,7 @@ def examples_of(stored: Sequence[StoredCase], lexicon: Lexicon, extractor: Extra
                 raise views
             if case.keywords is None:
                 keywords = frozenset(stated_keywords(case.caption or "", lexicon))
+                keywords |= header_keywords(case, lexicon.vocabulary)
             else:
                 keywords = _known(case.keywords, lexicon.vocabulary)
             examples.append(Example(case.patient, views, keywords, case.caption))
@@ -75,10 +89,10 @@ def extractor_for(encoder: EncoderId | None, workspace: Path) -> Extractor | Non
     return Extractor(encoder, workspace / "features.sqlite") if encoder else None
 
 
-def require_training_cases(cases: Sequence[Case]) -> None:
-    if not cases:
+def require_training_cases(sides: dict[Split, list[StoredCase]]) -> None:
+    if not any(sides.values()):
         raise WorkspaceError("nothing to learn from: import cases with keywords or captions first")
-    if all(is_held_out(case.patient) for case in cases):
+    if not sides[Split.TRAIN]:
         raise WorkspaceError("too few patients to learn from: all of them are among those held out")
 
 
@@ -86,7 +100,7 @@ def _query(case: Case, views: list[Features] | ImageError, model: Model) -> Quer
     if isinstance(views, ImageError):
         return Problem(case.id, str(views))
     try:
-        answers = Answers.from_text(case.yes, case.no, model.vocabulary)
+        answers = answers_of(case, model.vocabulary)
     except AnswerError as error:
         return Problem(case.id, str(error))
     return Query(case.id, views, answers, unreadable=bool(case.images) and not views)
@@ -97,19 +111,11 @@ def _views(
 ) -> Iterator[list[Features] | ImageError]:
     """Each case's features, or what is wrong with its first bad image. With no extractor, images are only checked."""
     paths = [path for case in cases for path in case.images]
-    found = iter(extractor.features(paths, digests) if extractor else map(_fault_of, paths))
+    found = iter(extractor.features(paths, digests) if extractor else map(fault_of, paths))
     for case in cases:
         views = [next(found) for _ in case.images]
         errors = [view for view in views if isinstance(view, ImageError)]
         yield errors[0] if errors else [view for view in views if isinstance(view, Features)]
-
-
-def _fault_of(image: Path) -> ImageError | None:
-    try:
-        read_image(image)
-    except ImageError as error:
-        return error
-    return None
 
 
 def _known(names: Sequence[str], vocabulary: Vocabulary) -> frozenset[int]:

@@ -3,13 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, Engine, delete, insert, select
+from sqlalchemy import Connection, Engine, Row, Table, delete, insert, select
 from sqlalchemy.dialects.sqlite import insert as upsert
 
 from evidraft.cases import Case
+from evidraft.formats.dicom.uids import Uids
+from evidraft.images.files import file_and_frame, view_of
 from evidraft.keywords.vocabulary import Keyword, key_of
 from evidraft.workspace import schema
 
@@ -18,6 +23,8 @@ from evidraft.workspace import schema
 class StoredCase:
     case: Case
     digests: tuple[str, ...]  # one per image
+    uids: tuple[Uids | None, ...] = ()  # likewise; None where it is not DICOM
+    history: tuple[str, ...] = field(default=(), compare=False)  # each text it has had, oldest first
 
 
 class Store:
@@ -36,42 +43,59 @@ class Store:
             statement = upsert(schema.keywords).values(key=key_of(keyword.name), **values)
             self._connection.execute(statement.on_conflict_do_update(["key"], set_=values))
 
-    def cases(self) -> dict[str, StoredCase]:
-        """Every case with its latest report, in the order of their ids."""
-        views = defaultdict(list)
-        for image in self._connection.execute(select(schema.images).order_by(schema.images.c.position)):
-            views[image.case_id].append(image)
-        latest = {
-            row.case_id: row for row in self._connection.execute(select(schema.reports).order_by(schema.reports.c.id))
-        }
-        stored = {}
-        for case_id, patient in self._connection.execute(select(schema.cases).order_by(schema.cases.c.id)):
-            report = latest.get(case_id)
-            keywords = None if report is None or report.keywords is None else tuple(report.keywords)
-            case = Case(
-                case_id,
-                patient,
-                tuple(Path(view.path) for view in views[case_id]),
-                keywords,
-                report.caption if report else None,
-            )
-            stored[case_id] = StoredCase(case, tuple(view.digest for view in views[case_id]))
-        return stored
+    def cases(self, only: str | None = None) -> dict[str, StoredCase]:
+        """Every case, or the one with the id `only`, with its latest report, in the order of their ids."""
+        views, reports = self._by_case(schema.images, "position", only), self._by_case(schema.reports, "id", only)
+        query = select(schema.cases).order_by(schema.cases.c.id)
+        rows = self._connection.execute(query if only is None else query.where(schema.cases.c.id == only))
+        return {row.id: _stored(row, views[row.id], reports[row.id]) for row in rows}
 
     def put_case(self, new: StoredCase, old: StoredCase | None) -> None:
         case, execute = new.case, self._connection.execute
-        if old is None:
-            execute(insert(schema.cases), {"id": case.id, "patient": case.patient})
+        values = {"patient": case.patient, "split": case.split, "header": case.header}
+        execute(upsert(schema.cases).values(id=case.id, **values).on_conflict_do_update(["id"], set_=values))
         if case.images and (old is None or old.case.images != case.images):
             execute(delete(schema.images).where(schema.images.c.case_id == case.id))
-            views = enumerate(zip(case.images, new.digests, strict=True))
+            views = enumerate(zip(map(file_and_frame, case.images), new.digests, new.uids, strict=True))
             rows = [
-                {"case_id": case.id, "position": at, "path": str(path), "digest": digest}
-                for at, (path, digest) in views
+                {"position": at, "path": str(file), "frame": frame, "digest": digest, "uids": uids and asdict(uids)}
+                for at, ((file, frame), digest, uids) in views
             ]
-            execute(insert(schema.images), rows)
-        if (case.caption, case.keywords) != ((old.case.caption, old.case.keywords) if old else (None, None)):
-            execute(insert(schema.reports), {"case_id": case.id, "caption": case.caption, "keywords": case.keywords})
+            execute(insert(schema.images).values(case_id=case.id), rows)
+        before = old.case if old else Case(case.id)
+        if (case.caption, case.keywords, case.reviewer) != (before.caption, before.keywords, before.reviewer):
+            self.add_report(case)
+
+    def add_report(self, case: Case) -> None:
+        signed = (case.signed or datetime.now(UTC).replace(microsecond=0)).astimezone(UTC)
+        report = {"caption": case.caption, "keywords": case.keywords, "reviewer": case.reviewer, "signed": signed}
+        self._connection.execute(insert(schema.reports), {"case_id": case.id, **report})
+
+    def _by_case(self, table: Table, order: str, only: str | None) -> defaultdict[str, list[Row[Any]]]:
+        query, rows = select(table).order_by(table.c[order]), defaultdict(list)
+        for row in self._connection.execute(query if only is None else query.where(table.c.case_id == only)):
+            rows[row.case_id].append(row)
+        return rows
+
+
+def _stored(row: Row[Any], views: Sequence[Row[Any]], reports: Sequence[Row[Any]]) -> StoredCase:
+    images = tuple(view_of(Path(view.path), view.frame) for view in views)
+    case = Case(row.id, row.patient, images, split=row.split, header=tuple(map(tuple, row.header)))
+    if reports:
+        latest = reports[-1]
+        case = replace(
+            case,
+            keywords=None if latest.keywords is None else tuple(latest.keywords),
+            caption=latest.caption,
+            reviewer=latest.reviewer,
+            signed=latest.signed.replace(tzinfo=UTC) if latest.caption else None,
+        )
+    return StoredCase(
+        case,
+        tuple(view.digest for view in views),
+        tuple(view.uids and Uids(**view.uids) for view in views),
+        tuple(text for text, _ in groupby(report.caption for report in reports if report.caption)),
+    )
 
 
 @contextmanager

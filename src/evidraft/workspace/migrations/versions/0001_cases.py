@@ -22,13 +22,17 @@ def upgrade() -> None:
         "cases",
         sa.Column("id", sa.String, primary_key=True),
         sa.Column("patient", sa.String, nullable=False, index=True),
+        sa.Column("split", sa.String),
+        sa.Column("header", sa.JSON, nullable=False),
     )
     op.create_table(
         "images",
         sa.Column("case_id", sa.String, sa.ForeignKey("cases.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("position", sa.Integer, primary_key=True),
         sa.Column("path", sa.String, nullable=False),
+        sa.Column("frame", sa.Integer),
         sa.Column("digest", sa.String, nullable=False),
+        sa.Column("uids", sa.JSON),
     )
     op.create_table(
         "reports",
@@ -36,5 +40,7 @@ def upgrade() -> None:
         sa.Column("case_id", sa.String, sa.ForeignKey("cases.id", ondelete="CASCADE"), nullable=False, index=True),
         sa.Column("caption", sa.Text),
         sa.Column("keywords", sa.JSON),
+        sa.Column("reviewer", sa.String, nullable=False),
+        sa.Column("signed", sa.DateTime, nullable=False),
         sa.Column("created", sa.DateTime, nullable=False, server_default=sa.func.now()),
     )

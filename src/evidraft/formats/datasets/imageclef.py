@@ -1,0 +1,59 @@
+"""ImageCLEFmedical Caption and ROCOv2, which share a layout."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from evidraft.cases import Case
+from evidraft.formats.datasets.layout import image_folder, main_file, read_table
+from evidraft.formats.reading import Reading
+from evidraft.formats.rows import read_text
+from evidraft.formats.tables import split_named
+from evidraft.keywords.vocabulary import Keyword, key_of
+
+CUI = re.compile(r"C\d{7}")
+_CAPTIONS = re.compile(r"(.*caption_prediction_)?(train|valid|test)_(?(1)labels|captions)\.csv")
+_HEADER = re.compile(r'"?id"?[,\t]"?caption"?', re.IGNORECASE)  # with more columns it is an ordinary case table
+
+
+def read(path: Path) -> Reading | None:
+    """A folder gives every split in it, and one file of captions gives its own."""
+    named = [
+        m for file in (sorted(path.glob("*.csv")) if path.is_dir() else [path]) if (m := _CAPTIONS.fullmatch(file.name))
+    ]
+    home = (path if path.is_dir() else path.parent).absolute()
+    named = [m for m in named if _HEADER.fullmatch(read_text(home / m[0]).partition("\n")[0].strip())]
+    if not named:
+        return None
+    names, found = _concept_names(home), Reading()
+    for file, split in ((home / m[0], m[2]) for m in named):
+        tagged = main_file(
+            home, f"*concept_detection_{split}_labels.csv", f"{split}_concepts.csv", f"{split}_concepts_manual.csv"
+        )
+        concepts = {row.cells["ID"]: row.items("CUIs") for row in read_table(tagged, "ID", "CUIs")} if tagged else {}
+        images = image_folder(home, split, f"{split}_images/{split}", f"{split}_images")
+        for row in read_table(file, "ID", "Caption"):
+            name, where = row.cells["ID"], f"{file}, line {row.number}"
+            keywords = tuple(names.get(cui, cui) for cui in concepts[name]) if name in concepts else None
+            views, caption = (images / f"{name}.jpg",), row.cells["Caption"] or None
+            found.cases.append(Case(name, "", views, keywords, caption, split=split_named(split, where), origin=where))
+    used = {name for case in found.cases for name in case.keywords or ()}
+    # As a narrower term, the identifier stays with its keyword for a submission, and no draft writes it.
+    found.keywords = [Keyword(name, implied_by=(cui,)) for cui, name in names.items() if name in used]
+    return found
+
+
+def _concept_names(home: Path) -> dict[str, str]:
+    """The table has a header in some years and none in others. A name that is taken is told apart by its CUI."""
+    mapping = main_file(home, "*cui_mapping.csv")
+    text = read_text(mapping) if mapping else ""
+    rows: Iterable[list[str]] = csv.reader(
+        io.StringIO(text), delimiter="\t" if "\t" in text.partition("\n")[0] else ","
+    )
+    names, taken = {}, set()
+    for cui, name, *_ in (row for row in rows if len(row) > 1 and CUI.fullmatch(row[0])):
+        names[cui] = f"{name} ({cui})" if key_of(name) in taken else name
+        taken.add(key_of(name))
+    return names

@@ -1,0 +1,28 @@
+"""Finding and opening a data set's files."""
+
+from pathlib import Path
+from typing import Any
+
+from evidraft.formats.columns import Columns
+from evidraft.formats.rows import Row, parse_json, read_rows, read_text
+
+
+def main_file(path: Path, *patterns: str) -> Path | None:
+    """The file that marks a data set: `path` itself, or one within that folder."""
+    if path.is_dir():
+        return next((file.absolute() for pattern in patterns for file in sorted(path.glob(pattern))), None)
+    return path.absolute() if any(path.match(Path(pattern).name) for pattern in patterns) else None
+
+
+def image_folder(home: Path, *names: str) -> Path:
+    """The first of these that is there, or else the data set's own."""
+    return next((home / name for name in names if (home / name).is_dir()), home).resolve()
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def read_table(path: Path, *headings: str) -> list[Row]:
+    """A table that must have all these columns."""
+    return read_rows(path, Columns(dict.fromkeys(headings, ()), {heading: heading for heading in headings}))

@@ -1,0 +1,28 @@
+"""PEIR Gross, as the script of nlpaueb/bio_image_caption saves it."""
+
+from pathlib import Path
+
+from evidraft.cases import Case, Split
+from evidraft.formats.datasets.layout import image_folder, main_file, read_json
+from evidraft.formats.reading import Reading
+from evidraft.formats.rows import read_text
+
+
+def read(path: Path) -> Reading | None:
+    """Captions come from the JSON file, since those in the TSV files may hold raw line breaks."""
+    marker = main_file(path, "peir_gross_captions.json", "peir_gross/peir_gross_captions.json", "peir_gross.tsv")
+    if marker is None:
+        return None
+    home, found = marker.parent, Reading()
+    tags = read_json(home / "peir_gross_tags.json") if (home / "peir_gross_tags.json").exists() else {}
+    splits = {
+        line.partition("\t")[0]: split
+        for split in (Split.TRAIN, Split.TEST)
+        if (home / f"{split}_images.tsv").exists()
+        for line in read_text(home / f"{split}_images.tsv").splitlines()
+    }
+    images = image_folder(home, "peir_gross_images")
+    for name, caption in read_json(home / "peir_gross_captions.json").items():
+        keywords = tuple(tags[name]) if name in tags else None
+        found.cases.append(Case(name, "", (images / name,), keywords, caption.strip() or None, split=splits.get(name)))
+    return found

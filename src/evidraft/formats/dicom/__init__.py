@@ -1,0 +1,1 @@
+"""DICOM studies in, from folders and servers, and structured reports out."""

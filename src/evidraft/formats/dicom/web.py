@@ -1,0 +1,135 @@
+"""A DICOMweb server (PS3.18): searching and retrieving studies, and storing reports."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import requests
+from dicomweb_client import DICOMwebClient
+from pydicom import Dataset
+
+from evidraft.cases import Problem
+from evidraft.errors import EvidraftError, ImageError, NoAnswerError, ServerError
+from evidraft.formats.dicom.header import Header, header_of
+from evidraft.formats.dicom.server import Server
+from evidraft.formats.dicom.studies import sample_views, study_case
+from evidraft.formats.dicom.uids import derived_uuid
+from evidraft.formats.reading import Reading
+from evidraft.formats.saving import save
+from evidraft.images.dicom import reading
+from evidraft.images.files import file_and_frame
+from evidraft.progress import track
+
+PAGE = 100
+MOST_STUDIES = 100_000
+_STUDY_UID = "0020000D"
+_UID = re.compile(r"[0-9]+(\.[0-9]+)+")  # it goes into an address
+
+
+class Client:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        session = requests.Session()
+        if server.token:
+            session.auth = self._authorize  # as `auth`, no .netrc replaces it and a redirect elsewhere drops it
+        self._client = DICOMwebClient(server.url.rstrip("/"), session, timeout=server.timeout, permissive_uid=True)
+        self._client.set_http_retry_params(retry=False)
+
+    def read_studies(self, folder: Path) -> Reading:
+        """Saves into `folder` the instances that are sampled, and only those. A study that fails is a problem."""
+        found = Reading()
+        for study in track(self._search(found.notes), "Retrieving studies"):
+            try:
+                found.extend(self._read_study(study, folder))
+            except NoAnswerError:  # each further study would wait as long
+                raise
+            except ServerError as error:
+                found.problems.append(Problem(study, str(error)))
+        return found
+
+    def store(self, datasets: Sequence[Dataset]) -> None:
+        with self._asking():
+            answer = self._client.store_instances(datasets)
+        if answer.get("FailedSOPSequence") or len(answer.get("ReferencedSOPSequence") or ()) < len(datasets):
+            raise ServerError(f"{self._host} did not confirm that it stored the report")
+
+    @property
+    def _host(self) -> str:
+        return urlsplit(self._server.url).netloc
+
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._server.token}"
+        return request
+
+    def _search(self, notes: list[str]) -> list[str]:
+        """Pages until one is empty: a short page may be the server's own limit, and not the end."""
+        studies, offset = dict[str, None](), 0
+        while len(studies) <= MOST_STUDIES:
+            with self._asking():
+                page = self._client.search_for_studies(
+                    limit=PAGE, offset=offset, search_filters=dict(self._server.filters)
+                )
+                uids = dict.fromkeys(str(study[_STUDY_UID]["Value"][0]) for study in page)
+            if uids.keys() <= studies.keys():
+                if uids:
+                    notes.append(f"{self._host} ignores paging, so it may hold more than these {len(studies)} studies")
+                return list(studies)
+            studies, offset = studies | uids, offset + len(page)
+        raise ServerError(f"{self._host} has over {MOST_STUDIES:,} matching studies: narrow them with --filter")
+
+    def _read_study(self, study: str, folder: Path) -> Reading:
+        found, headers = Reading(), dict[Path, Header]()
+        with self._asking():
+            instances = self._client.retrieve_study_metadata(_checked(study))
+        for instance in instances:
+            try:
+                with reading("an instance"):
+                    header = header_of("an instance", Dataset.from_json(instance, lambda *_: b""))
+            except ImageError as error:
+                found.problems.append(Problem(study, str(error)))
+                continue
+            if header:  # the file's name is derived, since a server's text must not choose a path
+                headers[folder / f"{derived_uuid(study, header.uids.instance)}.dcm"] = header
+            found.skipped += header is None
+        views = sample_views(headers)
+        for file in dict.fromkeys(file_and_frame(view)[0] for view in views):
+            if not file.exists():
+                uids, content = headers[file].uids, BytesIO()
+                with self._asking():
+                    self._client.retrieve_instance(study, _checked(uids.series), _checked(uids.instance)).save_as(
+                        content
+                    )
+                save(file, content.getvalue())
+        found.extend(study_case(study, views, headers))
+        return found
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        """The libraries' messages are not passed on: they quote the address, whose filters may name a patient."""
+        try:
+            yield
+        except EvidraftError:
+            raise
+        except requests.HTTPError as error:
+            status = error.response.status_code if error.response is not None else 0
+            hints = dict.fromkeys((401, 403), ": check the token") | {404: ": check the address"}
+            raise ServerError(f"{self._host} answered HTTP {status}{hints.get(status, '')}") from None
+        except requests.exceptions.SSLError:
+            raise NoAnswerError(
+                f"{self._host} has no trusted certificate: set REQUESTS_CA_BUNDLE to its authority's"
+            ) from None
+        except requests.Timeout:
+            raise NoAnswerError(f"{self._host} did not answer within {self._server.timeout:g} s") from None
+        except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+            raise NoAnswerError(f"{self._host} cannot be reached, or broke off its answer") from None
+        except Exception:  # whatever the client and pydicom raise for a web page or damaged data
+            raise ServerError(f"{self._host} answered with something that is not DICOMweb") from None
+
+
+def _checked(uid: str) -> str:
+    if not _UID.fullmatch(uid):
+        raise ServerError("the server gave a UID that is not digits and dots")
+    return uid

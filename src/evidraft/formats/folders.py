@@ -1,0 +1,66 @@
+"""Folders of images, and what the DICOM files among a case's images add to it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from evidraft.cases import Case, Problem
+from evidraft.errors import ImageError, TableError
+from evidraft.formats.reading import Reading
+from evidraft.images.files import DICOM_SUFFIXES, PICTURE_SUFFIXES, file_and_frame, is_dicom
+
+
+def read_folder(folder: Path) -> Reading:
+    """Each picture is a case, and so is each DICOM study."""
+    found, dicom = Reading(), []
+    for file in _files_in(folder):
+        name, suffix = file.relative_to(folder).as_posix(), file.suffix.lower()
+        try:
+            if suffix in PICTURE_SUFFIXES:
+                found.cases.append(Case(name, images=(file.resolve(),)))
+            elif is_dicom(file):
+                dicom.append(file)
+            elif suffix in DICOM_SUFFIXES:
+                found.problems.append(Problem(name, f"{file}: not a DICOM file, or one cut off in its first bytes"))
+        except ImageError as error:
+            found.problems.append(Problem(name, str(error)))
+    if dicom:
+        from evidraft.formats.dicom.studies import read_studies
+
+        found.extend(read_studies(dicom, folder))
+    if not (found.cases or found.problems or found.skipped):
+        raise TableError(f"{folder}: the folder holds no PNG or JPEG image, nor TIFF or DICOM")
+    return found
+
+
+def with_headers(case: Case, patient: str = "") -> Case:
+    """Adds the headers' facts and, unless `patient` is given, their patient. Folders and multi-frame files are sampled.
+
+    An image that cannot be read stays as it is, to be reported when it is decoded.
+    """
+    if all(view.suffix.lower() in PICTURE_SUFFIXES for view in case.images):
+        return case
+    from evidraft.formats.dicom.header import Header, agreed, read_header
+    from evidraft.formats.dicom.studies import sample_views
+
+    views, headers = list[Path](), dict[Path, Header]()
+    for view in case.images:
+        file, frame = file_and_frame(view)
+        sampled = []
+        with suppress(ImageError, OSError):
+            files = _files_in(file) if file.is_dir() else [file]
+            own = {path: header for path in files if is_dicom(path) and (header := read_header(path))}
+            if len({(header.patient, header.uids.study) for header in own.values()}) == 1:
+                headers |= own
+                sampled = [] if frame else sample_views(own)
+        views += sampled or [view]
+    known = [headers.get(file_and_frame(view)[0]) for view in views]
+    patient = patient or next((header.patient for header in known if header and header.patient), case.patient)
+    facts = agreed(header.facts if header else () for header in known)
+    return replace(case, patient=patient, images=tuple(views), header=facts or case.header)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Hidden files and folders are left out: they are the system's thumbnails, forks and waste."""
+    visible = (p for p in folder.rglob("*") if not any(part.startswith(".") for part in p.relative_to(folder).parts))
+    return sorted(path for path in visible if not path.is_dir())

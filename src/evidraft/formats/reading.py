@@ -1,0 +1,25 @@
+"""What a source yields."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evidraft.cases import Case, Problem
+from evidraft.keywords.vocabulary import Keyword
+
+
+@dataclass
+class Reading:
+    cases: list[Case] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)  # files that belong to no case, since they cannot be read
+    keywords: list[Keyword] = field(default_factory=list)  # a data set's own
+    notes: list[str] = field(default_factory=list)  # what the user should know of how it was read
+    skipped: int = 0  # DICOM objects without pixels
+    decoded: set[Path] = field(default_factory=set)  # views already known to be readable
+
+    def extend(self, other: "Reading") -> None:
+        self.cases += other.cases
+        self.problems += other.problems
+        self.keywords += other.keywords
+        self.notes += other.notes
+        self.skipped += other.skipped
+        self.decoded |= other.decoded

@@ -1,0 +1,50 @@
+"""A report as a FHIR R4 DiagnosticReport."""
+
+import base64
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from evidraft.formats.dicom.uids import derived_uuid
+from evidraft.formats.reports.document import Document
+
+_CODE = {"system": "http://loinc.org", "code": "18748-4", "display": "Diagnostic imaging study"}
+
+
+def as_resource(document: Document) -> bytes:
+    return _encoded(_report(document))
+
+
+def as_bundle(documents: Sequence[Document]) -> bytes:
+    entries = [{"fullUrl": f"urn:uuid:{report['id']}", "resource": report} for report in map(_report, documents)]
+    return _encoded({"resourceType": "Bundle", "type": "collection"} | ({"entry": entries} if entries else {}))
+
+
+def _report(document: Document) -> dict[str, Any]:
+    """The patient and the study are referred to by identifier, since their resources are on no server we know."""
+    case, text = document.case, document.marked_text
+    report = {
+        "resourceType": "DiagnosticReport",
+        "id": str(derived_uuid(case.id, case.patient, *document.studies)),
+        "identifier": [{"value": case.id}],
+        # R4's "preliminary" may be taken for an early result that someone has verified.
+        "status": {0: "partial", 1: "final"}.get(document.revision, "amended"),
+        "code": {"coding": [_CODE], "text": "Diagnostic imaging report"},
+        "subject": {"type": "Patient", "identifier": {"value": case.patient}},
+        "issued": document.time.isoformat(),
+        "resultsInterpreter": [{"display": case.reviewer}] if case.reviewer else [],
+        "imagingStudy": [
+            {"type": "ImagingStudy", "identifier": {"system": "urn:dicom:uid", "value": f"urn:oid:{study}"}}
+            for study in document.studies
+        ],
+        "conclusion": text,
+        "conclusionCode": [{"text": name} for name in case.keywords or ()] if document.verified else [],
+        "presentedForm": [
+            {"contentType": "text/plain; charset=utf-8", "data": base64.b64encode(text.encode()).decode()}
+        ],
+    }
+    return {key: value for key, value in report.items() if value}  # FHIR allows no empty list
+
+
+def _encoded(resource: dict[str, Any]) -> bytes:
+    return (json.dumps(resource, ensure_ascii=False, indent=2) + "\n").encode()

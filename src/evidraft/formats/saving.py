@@ -1,0 +1,26 @@
+"""Writing a file whole or not at all."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from evidraft.errors import EvidraftError
+
+
+def save(path: Path, content: bytes) -> None:
+    """Only its owner can read the file, since it may hold patients' data."""
+    try:
+        if path.exists() and not path.is_file():
+            raise EvidraftError(f"{path} cannot be written: it is a folder or a device, and not a file")
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".unfinished-") as scratch:
+            staged = Path(scratch) / "file"
+            staged.touch(0o600)
+            with staged.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            staged.replace(target)
+    except OSError as error:
+        raise EvidraftError(f"{path} cannot be written: {error.strerror}") from None

@@ -1,0 +1,158 @@
+import base64
+import csv
+import json
+
+import numpy as np
+import pydicom
+import pytest
+from fhirclient.models.bundle import Bundle
+from fhirclient.models.diagnosticreport import DiagnosticReport
+from formats.dicom_files import RAMP, referenced_images, report_text, validation_errors, write
+from PIL import Image
+
+from evidraft import Case, Workspace
+from evidraft.cases import Split
+
+TEXT = 'Nodule ≥ 5 mm; "new".\nFollow up.'
+REVIEWER = "試験^読影医"
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """Signed cases of DICOM frames, of a PNG and of text alone, and one unsigned."""
+    header = {"SpecificCharacterSet": "ISO_IR 144", "PatientName": "Тест^Пациент", "Modality": "US"}
+    loop = write(
+        tmp_path / "loop", np.stack([RAMP] * 2), SOPClassUID=pydicom.uid.UltrasoundMultiFrameImageStorage, **header
+    )
+    Image.linear_gradient("L").save(tmp_path / "a.png")
+    made = Workspace(tmp_path / "workspace")
+    made.import_cases(
+        [
+            Case("dicom", images=(loop,), caption="An earlier text."),
+            Case("../picture", "P2", (tmp_path / "a.png",), ("mass", "hernia, hiatal"), "=1+1", split=Split.TEST),
+            Case("text", keywords=(), caption="- Clear lungs.", header=(("plane", "frontal"),)),
+            Case("unsigned", images=(tmp_path / "a.png",)),
+        ]
+    )
+    made.sign("dicom", TEXT, REVIEWER)
+    return made
+
+
+def only(folder, pattern):
+    [path] = folder.glob(pattern)
+    return path
+
+
+def test_json_lines_import_again_without_loss(cli, workspace, tmp_path):
+    out = tmp_path / "out" / "reports.jsonl"
+    assert cli("export", workspace.path, "--format", "jsonl", "--out", out) == (
+        0,
+        "3 signed, 0 unverified, 0 left out\n",
+        "",
+    )
+    assert out.stat().st_mode & 0o077 == 0
+    copy = Workspace(tmp_path / "copy")
+    copy.import_cases(out)
+    assert copy.cases() == workspace.cases()[:3]
+    copy.export("jsonl", tmp_path / "again.jsonl")
+    assert (tmp_path / "again.jsonl").read_bytes() == out.read_bytes()
+    assert workspace.import_cases(out).unchanged == 3
+
+
+def test_csv_holds_no_formula(workspace, tmp_path):
+    workspace.export("csv", tmp_path / "reports.csv")
+    with (tmp_path / "reports.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row["caption"] for row in csv.DictReader(file)] == ["'=1+1", TEXT, "'- Clear lungs."]
+    copy = Workspace(tmp_path / "copy")
+    copy.import_cases(tmp_path / "reports.csv")
+    assert [case.caption for case in copy.cases()] == ["=1+1", TEXT, "- Clear lungs."]
+
+
+def test_structured_reports_keep_their_text_and_links(workspace, tmp_path):
+    assert workspace.export("dicom-sr", tmp_path / "sr", organization="Teaching file").signed == 3
+    report = pydicom.dcmread(only(tmp_path / "sr", "dicom-*"))
+    assert (report_text(report), report.PatientName) == (TEXT.replace("\n", "\r\n"), "Тест^Пациент")
+    assert (report.VerificationFlag, report.CompletionFlag, report.StudyInstanceUID) == (
+        "VERIFIED",
+        "COMPLETE",
+        "2.25.1",
+    )
+    [observer], [image] = report.VerifyingObserverSequence, referenced_images(report)
+    assert (observer.VerifyingObserverName, observer.VerifyingOrganization) == (REVIEWER, "Teaching file")
+    source = pydicom.dcmread(tmp_path / "loop")
+    assert (image.ReferencedSOPInstanceUID, image.ReferencedFrameNumber) == (source.SOPInstanceUID, [1, 2])
+
+    capture, report = map(pydicom.dcmread, sorted((tmp_path / "sr").glob("picture-*")))
+    assert referenced_images(report)[0].ReferencedSOPInstanceUID == capture.SOPInstanceUID
+    assert (capture.pixel_array == np.asarray(Image.open(tmp_path / "a.png"))).all()
+
+
+def test_structured_reports_are_valid(workspace, tmp_path):
+    workspace.export("dicom-sr", tmp_path / "sr")
+    assert [validation_errors(path) for path in (tmp_path / "sr").iterdir()] == [[]] * 4
+
+
+def test_a_report_whose_image_was_replaced_is_left_out(workspace, tmp_path):
+    write(tmp_path / "loop", PatientID="P9")
+    Image.radial_gradient("L").save(tmp_path / "a.png")
+    outcome = workspace.export("dicom-sr", tmp_path / "sr")
+    assert outcome.signed == 1
+    assert ["has changed" in problem.error for problem in outcome.problems] == [True, True]
+
+
+def test_fhir(workspace, tmp_path):
+    workspace.export("fhir", tmp_path / "fhir")
+    workspace.export("fhir", tmp_path / "bundle.json")
+    reports = [entry.resource for entry in Bundle(json.loads((tmp_path / "bundle.json").read_bytes())).entry]
+    assert [report.status for report in reports] == ["final", "amended", "final"]
+    report = DiagnosticReport(json.loads(only(tmp_path / "fhir", "dicom-*").read_bytes()))
+    assert report.as_json() == reports[1].as_json()
+    assert report.conclusion == base64.b64decode(report.presentedForm[0].data).decode() == TEXT
+    assert (report.subject.identifier.value, report.resultsInterpreter[0].display) == ("P1", REVIEWER)
+    assert report.imagingStudy[0].identifier.value == "urn:oid:2.25.1"
+
+
+@pytest.mark.parametrize(("out", "cause"), [(".", "is a folder"), ("workspace.sqlite", "own database")])
+def test_a_wrong_place_loses_nothing(cli, workspace, out, cause):
+    status, _, error = cli("export", workspace.path, "--format", "csv", "--out", workspace.path / out)
+    assert (status, cause in error, len(workspace.cases())) == (1, True, 4)
+
+
+def test_a_draft_is_exported_only_on_request_and_marked(trained, phantoms, tmp_path):
+    workspace = Workspace(tmp_path / "workspace")
+    workspace.import_cases([Case(case.id, images=case.images) for case in phantoms[200:204]])
+    (workspace.path / "models").symlink_to(trained.path / "models")
+    workspace.export("jsonl", tmp_path / "none.jsonl")
+    assert (tmp_path / "none.jsonl").read_bytes() == b""
+    for form, out in {"jsonl": "drafts.jsonl", "fhir": "fhir", "dicom-sr": "sr"}.items():
+        outcome = workspace.export(form, tmp_path / out, drafts=True)
+        assert outcome.signed == 0 < outcome.drafts
+    record = json.loads((tmp_path / "drafts.jsonl").read_text().splitlines()[0])
+    assert (record["status"], record["caption"]) == ("unverified", None)
+    workspace.import_cases(tmp_path / "drafts.jsonl")
+    assert not any(case.caption for case in workspace.cases())
+    resource = DiagnosticReport(json.loads(only(tmp_path / "fhir", f"{record['id']}-*").read_bytes()))
+    assert resource.status == "partial"
+    path = max((tmp_path / "sr").glob(f"{record['id']}-*"))
+    report = pydicom.dcmread(path)
+    assert (report.VerificationFlag, report.PreliminaryFlag) == ("UNVERIFIED", "PRELIMINARY")
+    for text in (resource.conclusion, report_text(report)):
+        assert text.startswith("UNVERIFIED") and text.endswith(record["draft"])
+    assert validation_errors(path) == []
+
+
+def test_imageclef_submissions(cli, own_trained, table, tmp_path):
+    name = own_trained.keywords()[0].name
+    own_trained.import_cases([], table(("keyword", "implied_by"), (name, "C0000001"), name="keywords.csv"))
+    cases = table(("id", "yes"), ("test_1.jpg", name))
+    [result] = own_trained.draft(cases)
+    text = result.drafts[0].text
+
+    def submitted(task):
+        assert cli("draft", own_trained.path, cases, "--submission", tmp_path / "out.csv", "--task", task)[0] == 0
+        return (tmp_path / "out.csv").read_text()
+
+    assert list(csv.reader(submitted("captions").splitlines())) == [["ID", "Caption"], ["test_1", text]]
+    assert submitted("captions-2023") == f"test_1|{text}\n"
+    assert submitted("concepts") == "ID,CUIs\ntest_1,C0000001\n"
+    assert submitted("concepts-2023") == "test_1|C0000001\n"
