@@ -7,7 +7,7 @@ from enum import StrEnum
 from evidraft.keywords import english
 from evidraft.keywords.answers import Answers
 from evidraft.keywords.tokens import words_of
-from evidraft.keywords.vocabulary import Role, Vocabulary
+from evidraft.keywords.vocabulary import Role, Vocabulary, key_of
 
 
 class State(StrEnum):
@@ -24,6 +24,7 @@ class Brief:
     qualifiers: Mapping[int, tuple[str, ...]]  # of the confirmed keywords that carry any
     owed: frozenset[int]  # must be asserted
     sides: Mapping[int, int]  # a finding or site -> the side keyword that can only be its own
+    pictured_side: int | None  # a lone left or right with nothing to belong to: it says which side is pictured
     normal: int | None  # the confirmed tag that says there is nothing to find
     abnormal: bool  # such a tag is rejected
 
@@ -55,7 +56,9 @@ class Brief:
         owed = {k for k in answers.yes if roles[k] in (Role.FINDING, Role.ANATOMY)}
         owed |= {side for k, side in sides.items() if k in answers.yes and side in answers.yes}
         abnormal = any(roles[k] == Role.NORMAL for k in answers.no)
-        return cls(present, absent, qualifiers, frozenset(owed), sides, normal, abnormal)
+        placed = [k for k in present if roles[k] in (Role.SIDE, Role.ANATOMY, Role.FINDING)]
+        lone = len(placed) == 1 and key_of(vocabulary.names[placed[0]]) in ("left", "right")
+        return cls(present, absent, qualifiers, frozenset(owed), sides, placed[0] if lone else None, normal, abnormal)
 
 
 def _tie_side(

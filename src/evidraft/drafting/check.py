@@ -81,7 +81,7 @@ class Check:
         backings = (self._subjects[subject].backed_by[:1] for subject in claims.subjects)
         # "Cardiomediastinal" covers "mediastinum".
         organs = {part for part in self._subjects if len(part) > 6 for stem in claims.subjects if stem.endswith(part)}
-        return {*claims.denied, *organs}.union(*backings)
+        return {*claims.denied, *organs, *(keyword for backing in backings for keyword in backing)}
 
     def is_ever_allowed(self, claims: Claims) -> bool:
         """Whether a sentence claims something, and passes for some case that has no qualifiers."""
@@ -104,8 +104,8 @@ class Check:
         given = {word for keyword in claims.affirmed for word in _qualifier_words(brief, keyword)}
         for word in sorted(claims.unbacked - given):
             yield f"nothing backs the word '{word}'"
-        mentions = [m for m in sentence.mentions if m.affirmed]
-        for mention in mentions:
+        tied = {brief.pictured_side, *map(brief.sides.get, claims.affirmed)}
+        for mention in (m for m in sentence.mentions if m.affirmed):
             keyword, name = mention.keyword, self._names[mention.keyword]
             if brief.absent.get(keyword) == State.REJECTED:
                 yield f"asserts '{name}', which is rejected"
@@ -117,7 +117,7 @@ class Check:
                 yield f"'{' '.join(mention.wording.words)}' says more than '{name}'"
             elif mention.stance == Stance.HEDGED and english.HEDGES.isdisjoint(given) and "or" not in given:
                 yield f"doubts '{name}'"
-            elif self._roles[keyword] == Role.SIDE and not any(brief.sides.get(k) == keyword for k in claims.affirmed):
+            elif self._roles[keyword] == Role.SIDE and keyword not in tied:
                 yield f"ties '{name}' to something that may not be on that side"
             elif self._roles[keyword] == Role.FINDING and not self._owns_qualifiers(mention, claims, brief, given):
                 yield f"'{name}' is not stated with exactly its own qualifiers"

@@ -43,7 +43,11 @@ class Consensus:
 
     def _matches(self, grams: Counter[Words]) -> int:
         support, written = self._support.get, self._written.get
-        return sum(ORDERS[len(gram)] * support((gram, written(gram, 0) + k + 1), 0) for gram, count in grams.items() for k in range(count))
+        return sum(
+            ORDERS[len(gram)] * support((gram, written(gram, 0) + k + 1), 0)
+            for gram, count in grams.items()
+            for k in range(count)
+        )
 
     def _measure(self, matched: int, length: int) -> float:
         return matched / (length + RECALL_WEIGHT * self._usual_length + 1)

@@ -94,7 +94,9 @@ def _companions(archive: ReadArchive) -> dict[str, frozenset[str]]:
     beside: list[tuple[str, tuple[str, str]]] = []
     for patient, sentence, _ in placed_sentences(archive):
         asserted = [at for at in sentence.free if sentence.stances[at] == Stance.ASSERTED]
-        for key, end in {wording_key(m.wording.words): m.end for m in sentence.mentions if m.stance == Stance.ASSERTED}.items():
+        for key, end in {
+            wording_key(m.wording.words): m.end for m in sentence.mentions if m.stance == Stance.ASSERTED
+        }.items():
             uses[key] += 1
             beside += [(patient, (key, stem)) for stem in content_stems(sentence.words[at] for at in asserted)]
             link = next((at for at in asserted if at >= end and sentence.words[at] in english.PREPOSITIONS), math.inf)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import fmean
@@ -32,13 +32,14 @@ class Form(StrEnum):
 class Term:
     text: str
     form: Form
-    plural: str  # the text itself where the archive has no plural
+    plural: str
     attributive: str  # before a noun: "MR image", "enhancing mass"
     position: float = 0.5  # where in a report it is stated, from 0 to 1
     preposition: str = "in"  # a finding's, before its site: "enlargement of"
     modifies: frozenset[int] = frozenset()  # the findings before which a finding's attributive stands
     definite: bool = True  # a site's: "the liver", but "an artery"
-    takes_side: bool = False  # a site's: "the left kidney", but "the liver on the left"
+    takes_side: bool = False  # "the left kidney" and "a left effusion", but "the liver on the left"
+    after_with: str = ""  # a technique's: "with intravenous contrast"
     rank: float = 0.0  # a study keyword's place in "axial T1-weighted MR angiography"
 
 
@@ -114,6 +115,7 @@ def _finding_term(keyword: Keyword, uses: list[_Use], roles: list[Role], spellin
     return replace(
         term,
         preposition=next((link for link in links if link in ("of", "in", "on")), "in"),
+        takes_side=_takes_side(nouns),
         attributive=spelling.phrase(attributive) if attributive else term.text,
         modifies=frozenset(count_patients((use.patient, other) for use, other in modifying) if attributive else ()),
     )
@@ -126,7 +128,7 @@ def _site_term(keyword: Keyword, uses: list[_Use], roles: list[Role], spelling: 
     return replace(
         _noun(keyword, uses, definite if _is_usual(definite, nouns) else nouns, spelling),
         definite=not one_of_many or english.is_uncountable(_head(_lemma(keyword, nouns))),
-        takes_side=_is_usual([use for use in nouns if use.before[0] in ("left", "right")], nouns),
+        takes_side=not one_of_many and _takes_side(nouns),
     )
 
 
@@ -144,12 +146,16 @@ def _study_term(keyword: Keyword, uses: list[_Use], roles: list[Role], spelling:
 
     follows_modality = keyword.role == Role.TECHNIQUE and name[-1].endswith(("graphy", "gram", "scopy"))
     rank = len(STUDY_ROLES) if follows_modality else STUDY_ROLES.index(keyword.role)
+    after_with = count_patients(
+        (use.patient, use.phrase) for use in uses if use.before[0] == "with" and use.is_noun and len(use.phrase) > 1
+    )
     text = usual([use for use in uses if use.after[0] not in ("image", "images", "imaging")])
     return Term(
         text,
         Form.MASS if rank >= STUDY_ROLES.index(Role.MODALITY) else Form.ADJECTIVE,
         plural=text,
         attributive=usual([use for use in uses if use.after[0] in ("image", "images")]),
+        after_with=spelling.phrase(next(iter(after_with), ())) if rank == STUDY_ROLES.index(Role.TECHNIQUE) else "",
         rank=rank + (sum(map(follows_another, uses)) + 0.1) / (len(uses) + 2),
     )
 
@@ -160,12 +166,15 @@ def _noun(keyword: Keyword, uses: list[_Use], nouns: list[_Use], spelling: Spell
     counts = count_patients((use.patient, use.phrase) for use in own)
     many = next((use.phrase for use in uses if use.phrase != lemma and _singular(use.phrase) == lemma), lemma)
     phrase = many if counts.get(many, 0) > PLURAL_MAJORITY * counts.get(lemma, 0) else lemma
+    has_plural = many != lemma
+    if not has_plural and not english.is_plural(_head(lemma)):
+        many = _inflected(lemma, english.plural)
     text, plural = (re.sub(r"(?<=[a-z]{3})-(?=[a-z]{4,}$)", " ", spelling.phrase(words)) for words in (phrase, many))
-    form = _form(phrase, [use for use in own if use.phrase == phrase], has_plural=many != lemma)
+    form = _form(phrase, [use for use in own if use.phrase == phrase], has_plural)
     return Term(
         text,
         Form.MASS if form == Form.COUNT and text.isupper() else form,  # COPD
-        plural,
+        plural if has_plural or (form == Form.COUNT and keyword.role == Role.FINDING) else text,
         attributive=spelling.phrase(phrase),  # "a low-density mass", but "of low density"
         position=fmean(use.position for use in uses) if uses else 0.5,
     )
@@ -224,9 +233,17 @@ def _head(phrase: Words) -> str:
     return phrase[_head_index(phrase)]
 
 
-def _singular(phrase: Words) -> Words:
+def _inflected(phrase: Words, inflect: Callable[[str], str]) -> Words:
     at = _head_index(phrase)
-    return (*phrase[:at], english.singular(phrase[at]), *phrase[at + 1 :])
+    return (*phrase[:at], inflect(phrase[at]), *phrase[at + 1 :])
+
+
+def _singular(phrase: Words) -> Words:
+    return _inflected(phrase, english.singular)
+
+
+def _takes_side(nouns: Sequence[_Use]) -> bool:
+    return len({use.patient for use in nouns if use.before[0] in ("left", "right")}) >= MIN_PATIENTS
 
 
 def _is_usual(some: Sequence[_Use], of_all: Sequence[_Use]) -> bool:

@@ -28,7 +28,7 @@ NEUTRAL = (
     | SHOWING_FORMS
     | SEEN
     | PICTURES
-    | _words("there this and with also images views evidence appearance region level sided , .")
+    | _words("there this and with also images views evidence appearance region level side sided regions , .")
 )
 
 CLAUSE_OPENERS = SHOWING_FORMS | _words("; : ( ) but however although though while whereas with which there except")
@@ -106,6 +106,8 @@ def is_plural(word: str) -> bool:
 
 
 def plural(word: str) -> str:
+    if word.endswith(("thorax", "sis")):
+        return re.sub("is$", "es", re.sub("x$", "ces", word))
     if re.search(r"[^aeiou]y$", word):
         return word[:-1] + "ies"
     return word + ("es" if re.search(r"(s|x|sh|ch)$", word) else "s")
@@ -113,7 +115,9 @@ def plural(word: str) -> str:
 
 def singular(word: str) -> str:
     return (
-        re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|(?<=a)e$|s$", "", re.sub(r"ies$", "y", word)) if is_plural(word) else word
+        re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|(?<=a)e$|s$", "", re.sub(r"ies$", "y", word.replace("thoraces", "thorax")))
+        if is_plural(word)
+        else word
     )
 
 

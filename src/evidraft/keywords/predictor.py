@@ -34,11 +34,16 @@ class Opinions:
     unfamiliar: Tensor  # [cases]
 
 
+def calibrated(log_evidence: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
+    """Platt scaling of the log evidence, which keeps probability, vacuity and dissonance one consistent opinion."""
+    return logic.to_evidence(log_evidence * scale[..., None] + torch.stack([-shift, shift], -1))
+
+
 class KeywordPredictor(nn.Module):
     """The network, with everything that held-out patients say about how far to trust it."""
 
-    scale: Tensor  # [] of the log evidence
-    shift: Tensor  # [2] of the log evidence
+    scale: Tensor  # [keywords] of the log evidence
+    shift: Tensor  # [keywords] of the log evidence, from absence to presence
     threshold: Tensor  # [] from which a keyword is predicted
     accuracy: Tensor  # [] p of Eq. 10
     presence_bar: Tensor  # [keywords] the probability from which a draft may assert a keyword
@@ -50,11 +55,10 @@ class KeywordPredictor(nn.Module):
         self.compressor = Compressor(*feature_widths)
         self.familiarity = Familiarity(feature_widths[1])
         self.network = KeywordNetwork(len(vocabulary), size)
-        uncalibrated = {"scale": 1.0, "shift": [0.0, 0.0], "threshold": 0.5, "accuracy": 0.5}
-        for name, value in (
-            uncalibrated | dict.fromkeys(["presence_bar", "absence_bar"], [NEVER] * len(vocabulary))
-        ).items():
-            self.register_buffer(name, torch.tensor(value))
+        for name, value in {"scale": 1.0, "shift": 0.0, "presence_bar": NEVER, "absence_bar": NEVER}.items():
+            self.register_buffer(name, torch.full((len(vocabulary),), value))
+        self.register_buffer("threshold", torch.tensor(0.5))
+        self.register_buffer("accuracy", torch.tensor(0.5))
 
     def look(self, cases: Sequence[Sequence[Features]]) -> tuple[Views, Tensor]:
         """The cases' views, and how strange each case is."""
@@ -65,14 +69,11 @@ class KeywordPredictor(nn.Module):
         parts = (slice(start, start + 128) for start in range(0, len(views), 128))
         return torch.cat([self.network.log_evidence(views.select(rows), answers[rows]) for rows in parts])
 
-    def calibrated(self, log_evidence: Tensor) -> Tensor:
-        return logic.to_evidence(log_evidence * self.scale + self.shift)
-
     def forward(self, views: Views, strangeness: Tensor, answers: Tensor) -> Opinions:
         ruled_out = self._ruled_out(answers)
         answers = answers.masked_fill(ruled_out, -1)
         settled, trust = answers != 0, trust_in(strangeness)[:, None]
-        evidence = self._share_exclusive(self.calibrated(self.log_evidence(views, answers)), settled)
+        evidence = self._share_exclusive(calibrated(self.log_evidence(views, answers), self.scale, self.shift), settled)
         # With little trust the best estimate is the keyword's prevalence, and not the one half of Eq. 3.
         probability = torch.lerp(self.network.prevalence, logic.probability(evidence)[..., PRESENT], trust)
         probability = torch.where(settled, (answers > 0).float(), probability)
@@ -85,7 +86,9 @@ class KeywordPredictor(nn.Module):
         for group in self.vocabulary.exclusive_groups:
             probability[:, group] /= probability[:, group].sum(1, keepdim=True).clamp(min=1)
             predicted[:, group] &= nn.functional.one_hot(probability[:, group].argmax(1), len(group)).bool()
-        seen = (strangeness[:, None] <= 1) & views.present.any(1, keepdim=True) & ~settled  # guesses count only on a familiar image
+        seen = (
+            (strangeness[:, None] <= 1) & views.present.any(1, keepdim=True) & ~settled
+        )  # guesses count only on a familiar image
         return Opinions(
             probability,
             vacuity,

@@ -9,12 +9,13 @@ from torch import Tensor
 
 from evidraft import evidence as logic
 from evidraft.images.views import Views
-from evidraft.keywords.predictor import NEVER, KeywordPredictor
+from evidraft.keywords.predictor import NEVER, KeywordPredictor, calibrated
 from evidraft.keywords.vocabulary import Role
 from evidraft.learning.examples import Example, labels_of
 
 PRECISION_TO_ASSERT = 9 / 10
 PRECISION_TO_DENY = 49 / 50
+CAUTION = 20.0  # how hard calibration is drawn towards leaving the network as it is
 FEWEST_PATIENTS = 10  # with fewer held out, the network stays uncalibrated and no guess is written
 
 
@@ -64,14 +65,13 @@ def sureness_bar(sureness: np.ndarray, right: np.ndarray, patients: np.ndarray, 
 
 
 def _fit_scale(predictor: KeywordPredictor, views: Views, truth: Tensor) -> None:
-    """Platt scaling of the log evidence, which keeps probability, vacuity and dissonance one consistent opinion."""
+    """One scale and shift for each role: the network is too modest about a modality and too bold about a finding."""
     log_evidence = predictor.log_evidence(views, torch.zeros_like(truth, dtype=torch.long))
-    scales, shifts = torch.linspace(0.6, 1.6, 11).tolist(), torch.linspace(-0.5, 0.5, 11).tolist()
-
-    def loss(setting: tuple[float, float]) -> float:
-        scale, shift = setting
-        predictor.scale.fill_(scale)
-        predictor.shift = predictor.shift.new_tensor([-shift, shift])
-        return float(logic.negative_log_likelihood(predictor.calibrated(log_evidence), truth.long()).mean())
-
-    loss(min(((scale, shift) for scale in scales for shift in shifts), key=loss))
+    grid = torch.cartesian_prod(torch.linspace(0.6, 1.6, 11), torch.linspace(-0.4, 0.4, 9)).to(truth.device)
+    losses = torch.stack(
+        [logic.negative_log_likelihood(calibrated(log_evidence, *setting), truth.long()).sum(0) for setting in grid]
+    )
+    caution = CAUTION * ((grid[:, 0] - 1) ** 2 + grid[:, 1] ** 2)
+    for role in Role:
+        columns = predictor.vocabulary.with_role(role)
+        predictor.scale[columns], predictor.shift[columns] = grid[(losses[:, columns].sum(1) + caution).argmin()]
