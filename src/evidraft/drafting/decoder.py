@@ -40,10 +40,12 @@ class Block(nn.Module):
     def forward(self, x: Tensor, keys: Tensor, values: Tensor, mask: Tensor, cache: Tensor | None) -> Tensor:
         """`x` is [rows, words, width]. With a cache [2, rows, heads, words so far, _], it is the last word alone."""
         q, k, v = map(self.split, self.own(self.norms[0](x)).chunk(3, -1))
-        if cache is not None:
+        if cache is None:
+            attended = scaled_dot_product_attention(q, k, v, is_causal=True)
+        else:  # for a single query, plain products are twice as fast as the fused kernel
             cache[0, :, :, -1:], cache[1, :, :, -1:] = k, v
-            k, v = cache
-        x = x + self.own_out(scaled_dot_product_attention(q, k, v, is_causal=cache is None).transpose(1, 2).flatten(2))
+            attended = (q * q.shape[-1] ** -0.5 @ cache[0].mT).softmax(-1) @ cache[1]
+        x = x + self.own_out(attended.transpose(1, 2).flatten(2))
         # The rows of one case share its memory, so they query it together.
         q = self.split(self.query(self.norms[1](x)).view(len(keys), -1, x.shape[-1]))
         x = x + self.memory_out(scaled_dot_product_attention(q, keys, values, mask).transpose(1, 2).reshape(x.shape))

@@ -23,7 +23,8 @@ from evidraft.keywords.vocabulary import Keyword, Role, Vocabulary
 from evidraft.settings import DRAFTS, Settings, Writer
 
 BEAMS = 5
-SAMPLES = 32
+SAMPLES = 20
+SAMPLE_CANDIDATES = 16
 SAMPLE_ALPHA = 0.15  # the samples stand for likely reports, which strong guidance would distort
 TOP_P = {Writer.CHECKED: 0.75, Writer.NUCLEUS: 0.9}
 RIVAL_WORDS = 8  # dissonance is quadratic, so it is taken among this many likeliest words
@@ -110,6 +111,7 @@ class Model(nn.Module):
             start=START,
             end=END,
             banned=(START,) if writer == Writer.CHECKED else (START, UNKNOWN),
+            candidates=SAMPLE_CANDIDATES if writer == Writer.CHECKED else Search.candidates,
             top_p=TOP_P.get(writer),
             seed=self.description.settings.seed,
         )

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from evidraft.drafting.dmmcs import Guide, dmmcs_cost, score_range
 
-CANDIDATES = 48  # the likeliest next words of a row; no other is considered
 REPEAT = 4  # beam search never writes the same run of this many words twice
 
 
@@ -30,6 +29,7 @@ class Search:
     start: int
     end: int
     banned: Sequence[int] = ()
+    candidates: int = 48  # the likeliest next words of a row; no other is considered
     top_p: float | None = None  # nucleus sampling; without it, beam search
     seed: int = 0
 
@@ -53,7 +53,7 @@ def search(
         scores[..., list(plan.banned)] = -torch.inf
         if plan.top_p is None:
             _ban_repeats(scores, texts)
-        scores, words = scores.topk(min(CANDIDATES, scores.shape[-1]))
+        scores, words = scores.topk(min(plan.candidates, scores.shape[-1]))
         # A finished text has one candidate: itself.
         only_first = torch.where(torch.arange(scores.shape[-1], device=device) == 0, 0.0, -torch.inf)
         scores, words = torch.where(done[..., None], only_first, scores), words.masked_fill(done[..., None], plan.end)

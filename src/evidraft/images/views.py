@@ -12,7 +12,7 @@ from evidraft.images.encoder import GRID, Features
 SUMMARY_WIDTH = 512
 TOKEN_WIDTH = 64
 TOKENS = GRID * GRID
-WHITENING = 0.3  # 0 keeps the principal components' sizes, 1 makes them equal
+WHITENING = 0.4  # 0 keeps the principal components' sizes, 1 makes them equal
 MOST_TO_FIT = 4096  # views; more do not change the components
 
 
