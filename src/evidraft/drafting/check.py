@@ -168,7 +168,9 @@ class Check:
                 own = [at for at, word in enumerate(sentence.words) if word in given or english.stem(word) in beside]
                 backed = {*range(mention.start, mention.end), *(own if mention.affirmed else ())}
                 yield from (span(first, last, keyword, state) for first, last in _runs(sorted(backed)))
-        normal = [at for at, stance in enumerate(sentence.stances) if stance == Stance.NORMAL]
+        normal = [
+            at for at, stance in enumerate(sentence.stances) if stance == Stance.NORMAL and sentence.words[at] != "."
+        ]
         backing = {} if brief.normal is None else {brief.normal: State.CONFIRMED}
         if not backing:
             subjects = [self._subjects[stem] for stem in sorted(claims.subjects) if stem in self._subjects]

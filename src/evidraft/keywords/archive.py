@@ -15,7 +15,7 @@ T = TypeVar("T", bound=Hashable)
 _PLACEHOLDER = re.compile(
     r"\W*(n/?a|none|null|nan|tbd|todo|test|x+|(no )?(caption|description|report)( available)?"
     r"|see (above|below|\w+ image)|(figure|fig|image|slide)\W*\d*\w?"
-    r"|(replace|insert|enter|type|add)\b.{0,40}\b(this|here|description|caption)\b.*)\W*",
+    r"|(replace|insert|enter|type|add)( \w+){0,3} (description|caption|text)\b.*)\W*",
     re.IGNORECASE | re.DOTALL,
 )
 

@@ -75,7 +75,9 @@ GRAMMAR = (
 
 _ADJECTIVE = re.compile(r".{2}(ous|ed|ive|ic|al|lar|ary|oid|tense|dense|ose|ent(?<!ment)|ior)$")
 _NOUNS_LIKE_ADJECTIVES = _words("signal canal material interval stent segment component ovary capillary collar fibroid")
-_UNCOUNTABLE = re.compile(r"(is|ia|aly|thy|phy|ing|ment|tion|ema|ism|ness|ence|ance|age|ease|uid|osity|tissue|matter)$")
+_UNCOUNTABLE = re.compile(
+    r"(is|(?<!hern)ia|aly|thy|phy|ing|ment|tion|ema|ism|ness|ence|ance|age|ease|uid|osity|tissue|matter)$"
+)
 
 
 def is_placeholder(word: str) -> bool:

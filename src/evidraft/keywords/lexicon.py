@@ -45,6 +45,7 @@ class Lexicon:
             *(Wording(i, words_of(natural_name(keyword.name))) for i, keyword in worded),
             *(Wording(i, words_of(term)) for i, keyword in worded for term in (keyword.name, *keyword.synonyms)),
             *(Wording(i, words_of(term), narrower=True) for i, keyword in worded for term in keyword.implied_by),
+            *(Wording(i, ("bilaterally",)) for i, keyword in worded if words_of(keyword.name) == ("bilateral",)),
             *self.learned,
         ]
         stated = [wording for wording in stated if wording.words]
