@@ -124,6 +124,17 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, syntax):
         assert "truncated" in str(fault_of(tmp_path / "cut")), length
 
 
+@pytest.mark.parametrize("name", ["SC_rgb_jpeg_gdcm.dcm", "MR_small_RLE.dcm"])
+def test_damaged_compressed_pixels_do_not_end_the_program(tmp_path, name):
+    whole, before = published(name).read_bytes(), shown(published(name))
+    start, faults = whole.rindex(b"\xe0\x7f\x10\x00"), []
+    for at in range(start + 32, start + 140, 12):
+        (tmp_path / "damaged").write_bytes(whole[:at] + b"\x81\x07" * 4 + whole[at + 8 :])
+        faults.append(str(fault_of(tmp_path / "damaged")))
+    assert any("cannot be decoded" in fault for fault in faults)
+    assert (shown(published(name)) == before).all()
+
+
 @pytest.mark.parametrize("claim", [{"Rows": 60000, "Columns": 60000}, {"NumberOfFrames": 10**6}])
 def test_limits_are_checked_before_decoding(tmp_path, claim):
     with pytest.raises(ImageError, match="over the limit"):

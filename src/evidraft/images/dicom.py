@@ -15,6 +15,7 @@ from pydicom.multival import MultiValue
 from pydicom.pixels import apply_color_lut, pixel_array
 
 from evidraft.errors import EvidraftError, ImageError
+from evidraft.images import lossless_jpeg
 from evidraft.images.files import require_size
 from evidraft.images.grey import BLANK_RANGE, Grey, Window, finite
 
@@ -22,8 +23,9 @@ from evidraft.images.grey import BLANK_RANGE, Grey, Window, finite
 warnings.filterwarnings("ignore", module=r"(pydicom|highdicom)\b")
 logging.getLogger("pydicom").setLevel(logging.CRITICAL)
 
-# pydicom would try GDCM first, which prints to standard error. It is kept for lossless JPEG, which only it reads.
+# pydicom's first choices, GDCM and the RLE decoder in Rust, end the program on some damaged files.
 _PLUGINS = {
+    uid.RLELossless: "pydicom",
     **dict.fromkeys((uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit), "pillow"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "pylibjpeg"),
@@ -104,7 +106,8 @@ def decode_dicom(file: Path, frame: int | None) -> Grey | Image.Image:
 
 
 def _stored_values(file: Path, dataset: Dataset, index: int) -> np.ndarray:
-    if not dataset.file_meta.get("TransferSyntaxUID"):
+    stated = dataset.file_meta.get("TransferSyntaxUID")
+    if not stated:
         implicit, little = dataset.original_encoding
         explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
@@ -112,8 +115,14 @@ def _stored_values(file: Path, dataset: Dataset, index: int) -> np.ndarray:
     if syntax == uid.JPEGExtended12Bit and dataset.BitsStored > 8:
         raise ImageError(f"{file}: 12-bit lossy JPEG has no decoder here; convert it to another transfer syntax")
     dataset.NumberOfFrames = frame_count(file, dataset)
+    # From a path pydicom reads the one frame alone, but only in a regular file that is not deflated.
+    seekable = (
+        dataset.NumberOfFrames > 1 and dataset.preamble and stated not in (None, "", uid.DeflatedExplicitVRLittleEndian)
+    )
     try:
-        return pixel_array(dataset, index=index, decoding_plugin=_PLUGINS.get(syntax, ""))
+        if syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1):
+            return lossless_jpeg.decode_frame(file, index)
+        return pixel_array(file if seekable else dataset, index=index, decoding_plugin=_PLUGINS.get(syntax, ""))
     except NotImplementedError:
         raise ImageError(f"{file}: the transfer syntax '{syntax.name}' has no decoder here") from None
     except Exception as error:  # each decoder has its own errors; they speak of the pixels alone
