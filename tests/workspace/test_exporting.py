@@ -85,11 +85,32 @@ def test_structured_reports_keep_their_text_and_links(workspace, tmp_path):
     capture, report = map(pydicom.dcmread, sorted((tmp_path / "sr").glob("picture-*")))
     assert referenced_images(report)[0].ReferencedSOPInstanceUID == capture.SOPInstanceUID
     assert (capture.pixel_array == np.asarray(Image.open(tmp_path / "a.png"))).all()
+    assert "Referenced SOP Instance UID" not in str(pydicom.dcmread(only(tmp_path / "sr", "text-*")))
 
 
 def test_structured_reports_are_valid(workspace, tmp_path):
     workspace.export("dicom-sr", tmp_path / "sr")
     assert [validation_errors(path) for path in (tmp_path / "sr").iterdir()] == [[]] * 4
+
+
+def test_a_header_that_breaks_the_rules_gives_a_valid_report_or_none(tmp_path):
+    odd = {"StudyTime": "14:04:38", "PatientBirthDate": "00000000", "PatientSex": "U", "StudyID": "x" * 40}
+    write(
+        tmp_path / "in" / "odd",
+        SOPClassUID="1.2.840.10008.5.1.4.1.1.6",
+        PatientAge="22Y",
+        PatientIdentityRemoved="YES",
+        **odd,
+    )
+    write(tmp_path / "in" / "hashed", StudyInstanceUID="05fa")
+    workspace = Workspace(tmp_path / "workspace")
+    workspace.import_cases(tmp_path / "in")
+    for case in workspace.cases():
+        workspace.sign(case.id, TEXT, REVIEWER)
+    [problem] = workspace.export("dicom-sr", tmp_path / "sr").problems
+    assert "UIDs are not valid" in problem.error
+    assert pydicom.dcmread(only(tmp_path / "sr", "*")).StudyTime == "140438"
+    assert validation_errors(only(tmp_path / "sr", "*")) == []
 
 
 def test_a_report_whose_image_was_replaced_is_left_out(workspace, tmp_path):

@@ -2,15 +2,18 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import astuple
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from highdicom import sr
-from pydicom import Dataset, FileMetaDataset, uid
+from pydicom import Dataset, FileMetaDataset, config, uid
+from pydicom.datadict import dictionary_VR
+from pydicom.multival import MultiValue
 from pydicom.sr.coding import Code
-from pydicom.valuerep import DA, TM
+from pydicom.valuerep import DA, TM, validate_value
 
 from evidraft.errors import ReportError
 from evidraft.formats.dicom.header import header_of
@@ -28,19 +31,19 @@ SERIES_NUMBER = 9001  # after the study's own series
 _TITLE = Code("18748-4", "LN", "Diagnostic Imaging Report")
 _FINDINGS = Code("59776-5", "LN", "Findings")
 _FINDING = Code("121071", "DCM", "Finding")
-_SOURCE = Code("121112", "DCM", "Source of Measurement")
+_SOURCE = Code("260753009", "SCT", "Source")
 _CONTAINS = sr.RelationshipTypeValues.CONTAINS
-_REQUIRED = (
-    "PatientID",
-    "PatientName",
-    "PatientBirthDate",
-    "PatientSex",
-    "AccessionNumber",
-    "StudyID",
-    "StudyDate",
-    "StudyTime",
-    "ReferringPhysicianName",
+_COPIED = (
+    *("PatientID", "IssuerOfPatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID"),
+    *("StudyDate", "StudyTime", "StudyDescription", "ReferringPhysicianName", "InstitutionName"),
 )
+
+
+class _Report(sr.EnhancedSR):
+    def copy_patient_and_study_information(self, dataset: Dataset) -> None:
+        """The library's own copying fails for an image of a retired or private class."""
+        for keyword in _COPIED:
+            setattr(self, keyword, dataset.get(keyword))
 
 
 def as_datasets(document: Document, organization: str = "") -> list[Dataset]:
@@ -85,7 +88,7 @@ def _report(document: Document, study: Dataset, images: list[tuple[Dataset, list
     root = sr.ContainerContentItem(_TITLE, is_content_continuous=False)
     root.ContentSequence = sr.ContentSequence([findings])
     organization = _short(organization or str(study.get("InstitutionName") or UNKNOWN), "the organization's name")
-    report = sr.EnhancedSR(
+    report = _Report(
         evidence=[image for image, _ in images] or [study],
         content=root,
         series_instance_uid=series,
@@ -98,10 +101,11 @@ def _report(document: Document, study: Dataset, images: list[tuple[Dataset, list
         is_verified=document.verified,
         verifying_observer_name=_short(case.reviewer or UNKNOWN, "the reviewer's name"),
         verifying_organization=organization,
-        record_evidence=bool(images),
         specific_character_set=UTF8,
         series_description="Report" if document.verified else "Unverified draft",
     )
+    if not images:  # the library needs evidence to take the study from, and lists it
+        del report.CurrentRequestedProcedureEvidenceSequence
     local = document.time.astimezone()  # as the study's own times are
     report.ContentDate, report.ContentTime = DA(local.date()), TM(local.time())
     if document.verified:
@@ -118,10 +122,30 @@ def _source(file: Path, uids: Uids) -> Dataset:
         header = header_of(file, dataset)
         if header is None or header.uids != uids:
             raise _changed(file)
-        for keyword in ("PixelData", "FloatPixelData", "DoubleFloatPixelData"):
-            dataset.pop(keyword, None)
-        dataset.decode()  # from its own character set, before its values move into a UTF-8 document
-    return _completed(dataset)
+        if not all(uid.UID(name).is_valid for name in astuple(uids)):
+            raise ReportError(f"{file}: its UIDs are not valid, so no valid report can refer to it")
+        return _evidence(uids, {keyword: dataset.get(keyword) for keyword in _COPIED})
+
+
+def _evidence(uids: Uids, values: Mapping[str, object]) -> Dataset:
+    """Real headers break the standard's rules, and a report may not: a value that is missing or invalid is empty."""
+    evidence = Dataset()
+    evidence.StudyInstanceUID, evidence.SeriesInstanceUID, evidence.SOPInstanceUID, evidence.SOPClassUID = astuple(uids)
+    for keyword in _COPIED:
+        given, kind = values.get(keyword), dictionary_VR(keyword)
+        value = "" if isinstance(given, MultiValue) else str(given or "")
+        value = re.sub("[.:]" if kind == "DA" else ":", "", value) if kind in ("DA", "TM") else value  # the old forms
+        try:
+            validate_value(kind, value, config.RAISE)
+            {"DA": DA, "TM": TM}.get(kind, str)(value)
+        except ValueError:
+            if keyword == "PatientID":
+                raise ReportError("the patient's id is not valid in DICOM") from None
+            value = ""
+        setattr(evidence, keyword, value)
+    if evidence.PatientSex not in ("M", "F", "O"):
+        evidence.PatientSex = ""
+    return evidence
 
 
 def _changed(file: Path) -> ReportError:
@@ -130,12 +154,9 @@ def _changed(file: Path) -> ReportError:
 
 def _new_study(document: Document) -> Dataset:
     """A study for a case that has no DICOM image. Its series and instance only satisfy the library."""
-    case, study = document.case, Dataset()
-    study.PatientID = _short(case.patient, "the patient's id")
-    study.StudyInstanceUID = derived_uid("study", case.id, case.patient, *document.digests)
-    study.SeriesInstanceUID = study.SOPInstanceUID = derived_uid("none", study.StudyInstanceUID)
-    study.SOPClassUID = uid.SecondaryCaptureImageStorage
-    return _completed(study)
+    study = derived_uid("study", document.case.id, document.case.patient, *document.digests)
+    uids = Uids(study, derived_uid("series", study), derived_uid("instance", study), uid.SecondaryCaptureImageStorage)
+    return _evidence(uids, {"PatientID": _short(document.case.patient, "the patient's id")})
 
 
 def _capture(view: Path, number: int, study: Dataset) -> Dataset:
@@ -144,12 +165,13 @@ def _capture(view: Path, number: int, study: Dataset) -> Dataset:
     capture.file_meta = FileMetaDataset()
     capture.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     capture.SpecificCharacterSet = UTF8
-    for keyword in (*_REQUIRED, "StudyInstanceUID"):
+    for keyword in (*_COPIED, "StudyInstanceUID"):
         setattr(capture, keyword, study.get(keyword))
     capture.SOPClassUID = uid.SecondaryCaptureImageStorage
     capture.SeriesInstanceUID = derived_uid("captures", study.StudyInstanceUID)
     capture.SOPInstanceUID = derived_uid(capture.SeriesInstanceUID, number, file_digest(view))
     capture.Modality, capture.ConversionType, capture.PatientOrientation, capture.Laterality = "OT", "WSD", "", ""
+    capture.Manufacturer = "evidraft"
     capture.SeriesNumber, capture.InstanceNumber = SERIES_NUMBER - 1, number
     if (pixels == pixels[..., :1]).all():
         capture.set_pixel_data(pixels[..., 0], "MONOCHROME2", 8, generate_instance_uid=False)
@@ -159,14 +181,6 @@ def _capture(view: Path, number: int, study: Dataset) -> Dataset:
     capture.file_meta.MediaStorageSOPClassUID = capture.SOPClassUID
     capture.file_meta.MediaStorageSOPInstanceUID = capture.SOPInstanceUID
     return capture
-
-
-def _completed(dataset: Dataset) -> Dataset:
-    """De-identification often removes attributes that must be there, if only empty."""
-    for keyword in _REQUIRED:
-        if keyword not in dataset:
-            setattr(dataset, keyword, "")
-    return dataset
 
 
 def _short(name: str, what: str) -> str:
