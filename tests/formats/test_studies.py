@@ -64,6 +64,9 @@ def test_a_table_may_name_a_study_folder_and_overrule_its_patient(tmp_path, tabl
     series = write_series(tmp_path / "study", 3)
     cases = read_sources(table(("id", "patient", "image"), ("a", "", "study"), ("b", "b", series[0]))).cases
     assert [(case.patient, list(case.images)) for case in cases] == [("P1", series), ("b", series[:1])]
+    (tmp_path / "study" / "cut").write_bytes(series[0].read_bytes()[:132])
+    [case] = read_sources(table(("image",), ("study",))).cases
+    assert case.images[-1].name == "cut"  # so that the import names it
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,13 @@ def test_the_size_limit_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch):
             read_cases(tmp_path / name)
 
 
+def test_keywords_as_people_type_them(table):
+    path = table(("Term", "Category", "Exclusive"), ("e\u0301panchement\xa0 pleural", "Modality.", "TRUE"))
+    assert read_keywords(path) == [Keyword("\xe9panchement pleural", "modality", True)]
+    with pytest.raises(TableError, match="line 3: the column 'keyword' is missing or empty"):
+        read_keywords(table(("keyword",), ("mass",), ("---",)))
+
+
 def test_keywords_are_written_as_they_are_read(tmp_path):
     keywords = [Keyword("hernia, hiatal", "finding", False, ("hiatus hernia",)), Keyword("=ct", "modality", True)]
     write_keywords(tmp_path / "keywords.csv", keywords)

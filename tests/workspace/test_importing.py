@@ -58,6 +58,14 @@ def test_a_dicom_folder_is_imported_without_a_patients_name_in_the_output_or_dat
     assert b"Test^Subject" not in (workspace.path / "workspace.sqlite").read_bytes()
 
 
+def test_a_file_name_that_is_not_utf8_is_a_problem(workspace, tmp_path):
+    outcome = workspace.import_cases([Case("a", images=(tmp_path / "caf\udce9.png",)), Case("b", caption="Text.")])
+    assert (outcome.added, [problem.error for problem in outcome.problems]) == (
+        1,
+        ["the file's name is not UTF-8: rename it"],
+    )
+
+
 def test_images_can_follow_their_text(workspace, tmp_path):
     Image.linear_gradient("L").save(tmp_path / "a.png")
     workspace.import_cases(Case("a", caption="Text."))

@@ -1,5 +1,6 @@
 """The command line: a thin layer over Workspace. Results go to standard output, all else to standard error."""
 
+import io
 import json
 import sys
 from dataclasses import asdict
@@ -184,6 +185,8 @@ def demo(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a report's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except EvidraftError as error:

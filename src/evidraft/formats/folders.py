@@ -1,6 +1,6 @@
 """Folders of images, and what the DICOM files among a case's images add to it."""
 
-from contextlib import suppress
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,14 +46,16 @@ def with_headers(case: Case, patient: str = "") -> Case:
     views, headers = list[Path](), dict[Path, Header]()
     for view in case.images:
         file, frame = file_and_frame(view)
-        sampled = []
-        with suppress(ImageError, OSError):
-            files = _files_in(file) if file.is_dir() else [file]
-            own = {path: header for path in files if is_dicom(path) and (header := read_header(path))}
-            if len({(header.patient, header.uids.study) for header in own.values()}) == 1:
-                headers |= own
-                sampled = [] if frame else sample_views(own)
-        views += sampled or [view]
+        own, unreadable = dict[Path, Header](), []
+        for path in _files_in(file) if os.path.isdir(file) else [file]:  # noqa: PTH112 (Path's raises for a long name)
+            try:
+                if is_dicom(path) and (header := read_header(path)):
+                    own[path] = header
+            except ImageError:
+                unreadable.append(path)
+        headers |= own
+        one_study = len({(header.patient, header.uids.study) for header in own.values()}) == 1
+        views += sample_views(own) + unreadable if one_study and not frame else [view]
     known = [headers.get(file_and_frame(view)[0]) for view in views]
     patient = patient or next((header.patient for header in known if header and header.patient), case.patient)
     facts = agreed(header.facts if header else () for header in known)

@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -45,7 +46,12 @@ class Row:
 
     def items(self, column: str) -> tuple[str, ...]:
         """A cell that holds a list of terms."""
-        return tuple(" ".join(entry.split()) for entry in self.entries(column, ";|\n"))
+        return tuple(map(term, self.entries(column, ";|\n")))
+
+
+def term(text: str) -> str:
+    """With single spaces, and with accents composed: macOS often stores them as characters of their own."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def is_table(path: Path) -> bool:

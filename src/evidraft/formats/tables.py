@@ -1,6 +1,7 @@
 """Case tables and keyword tables."""
 
 import hashlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from evidraft.cases import Case, Split
 from evidraft.errors import TableError
 from evidraft.formats.columns import Columns
 from evidraft.formats.folders import with_headers
-from evidraft.formats.rows import Row, csv_bytes, read_rows
+from evidraft.formats.rows import Row, csv_bytes, read_rows, term
 from evidraft.formats.saving import save
 from evidraft.keywords.vocabulary import Keyword, key_of
 
@@ -69,9 +70,10 @@ def read_cases(path: Path, columns: Mapping[str, str] | None = None) -> list[Cas
 def read_keywords(path: Path) -> list[Keyword]:
     keywords: dict[str, Keyword] = {}
     for row in read_rows(path, Columns(KEYWORD_COLUMNS)):
-        name, exclusive = " ".join(row.cells.get("keyword", "").split()), row.cells.get("exclusive", "")
-        group, where = key_of(row.cells.get("group", "")), f"{path}, line {row.number}"
-        if not key_of(name):
+        name, exclusive = term(row.cells.get("keyword", "")), row.cells.get("exclusive", "")
+        group = key_of(unicodedata.normalize("NFKC", row.cells.get("group", ""))).strip(" .")
+        where = f"{path}, line {row.number}"
+        if not any(map(str.isalnum, name)):
             raise TableError(f"{where}: the column 'keyword' is missing or empty")
         if exclusive.casefold() not in _TRUTHS:
             raise TableError(f"{where}: 'exclusive' must be yes or no, not '{exclusive}'")
@@ -112,7 +114,7 @@ def _case(row: Row, path: Path, repeats: Counter[str]) -> Case:
         row.items("yes"),
         row.items("no"),
         split_named(row.cells.get("split", ""), where),
-        tuple((group, term) for group, _, term in (fact.partition("=") for fact in row.items("header")) if term),
+        tuple((group, name) for group, _, name in (fact.partition("=") for fact in row.items("header")) if name),
         reviewer=row.cells.get("reviewer", "") if caption else "",
         signed=_time(row.cells.get("signed_at", ""), where),
         origin=where,

@@ -1,5 +1,6 @@
 """Bringing cases into a workspace. It is one transaction: an interrupted import leaves nothing behind."""
 
+import re
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -70,6 +71,8 @@ def _problem(case: Case, cause: str) -> Problem:
 def _inspect(case: Case, readable: set[str], decoded: set[Path]) -> StoredCase | Problem:
     if not (case.images or case.caption or case.keywords):
         return _problem(case, "it has no image, caption or keyword")
+    if re.search(r"[\ud800-\udfff]", "".join(map(str, case.images))):
+        return _problem(case, "the file's name is not UTF-8: rename it")
     try:
         digests = tuple(map(file_digest, case.images))
         for path, digest in zip(case.images, digests, strict=True):
