@@ -54,6 +54,7 @@ class Check:
         self._stems: list[set[str]] = [set() for _ in self._names]  # of each keyword's wordings
         for wording in lexicon.wordings:
             self._stems[wording.keyword] |= content_stems(wording.words)
+        self._worded = frozenset().union(*self._stems)
         self.claims = lru_cache(maxsize=20_000)(self._read)
 
     def faults(self, text: str, brief: Brief) -> list[str]:
@@ -81,7 +82,12 @@ class Check:
         backings = (self._subjects[subject].backed_by[:1] for subject in claims.subjects)
         # "Cardiomediastinal" covers "mediastinum".
         organs = {part for part in self._subjects if len(part) > 6 for stem in claims.subjects if stem.endswith(part)}
-        return {*claims.denied, *organs, *(keyword for backing in backings for keyword in backing)}
+        return {
+            *claims.denied,
+            *organs,
+            *(f"no {stem}" for stem in claims.denied_stems & self._worded),
+            *(keyword for backing in backings for keyword in backing),
+        }
 
     def is_ever_allowed(self, claims: Claims) -> bool:
         """Whether a sentence claims something, and passes for some case that has no qualifiers."""

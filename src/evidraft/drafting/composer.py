@@ -14,7 +14,6 @@ from evidraft.errors import AnswerError
 from evidraft.keywords.tokens import words_of
 from evidraft.settings import DRAFTS
 
-SHORTLIST = 60  # of the denials and normal statements
 MOST_ALIKE = 0.8  # drafts that share more of their words than this are not worth offering twice
 
 
@@ -37,8 +36,6 @@ class Composer:
         """Up to three drafts: the best, one in other words, and the shortest. With nothing to say, there is none."""
         consensus = Consensus(samples)
         pool = self._candidates(brief)
-        optional = sorted((c for c in pool if not c.states), key=lambda c: -consensus.gain(c.text))
-        pool = [c for c in pool if c.states] + optional[:SHORTLIST]
         best = _assemble(pool, consensus, brief, avoid=())
         other = _assemble(pool, consensus, brief, avoid=best)
         shortest = _assemble(pool, consensus, brief, avoid=(), bare=True)

@@ -23,10 +23,10 @@ from evidraft.keywords.vocabulary import Keyword, Role, Vocabulary
 from evidraft.settings import DRAFTS, Settings, Writer
 
 BEAMS = 5
-SAMPLES = 20
+SAMPLES = 32
 SAMPLE_CANDIDATES = 16
 SAMPLE_ALPHA = 0.15  # the samples stand for likely reports, which strong guidance would distort
-TOP_P = {Writer.CHECKED: 0.75, Writer.NUCLEUS: 0.9}
+TOP_P = {Writer.CHECKED: 0.7, Writer.NUCLEUS: 0.9}
 RIVAL_WORDS = 8  # dissonance is quadratic, so it is taken among this many likeliest words
 DIGITS = 6
 
