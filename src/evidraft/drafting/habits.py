@@ -43,7 +43,7 @@ class Habits:
 
     @classmethod
     def from_archive(cls, archive: ReadArchive, lexicon: Lexicon) -> "Habits":
-        companions = _companions(archive)
+        companions = _companions(archive, lexicon)
         findings = lexicon.vocabulary.with_role(Role.FINDING)
         tagged = np.array([[k in report.keywords for k in findings] for report, _ in archive], dtype=bool)
         tagged = tagged.reshape(len(archive), len(findings))
@@ -88,7 +88,7 @@ def stems_in(sentence: Sentence, stance: Stance) -> set[str]:
     return content_stems(word for word in words if word not in framing and (stance, word) != (Stance.DENIED, "clear"))
 
 
-def _companions(archive: ReadArchive) -> dict[str, frozenset[str]]:
+def _companions(archive: ReadArchive, lexicon: Lexicon) -> dict[str, frozenset[str]]:
     uses: Counter[str] = Counter()
     as_site: Counter[tuple[str, str]] = Counter()
     beside: list[tuple[str, tuple[str, str]]] = []
@@ -102,10 +102,16 @@ def _companions(archive: ReadArchive) -> dict[str, frozenset[str]]:
             link = next((at for at in asserted if at >= end and sentence.words[at] in english.PREPOSITIONS), math.inf)
             as_site.update((key, stem) for stem in content_stems(sentence.words[at] for at in asserted if at > link))
     together = Counter(pair for _, pair in beside)
+    shares = {(key, stem): together[key, stem] / (uses[key] + 1) for key, stem in count_patients(beside)}
+    owner = {wording_key(wording.words): wording.keyword for wording in lexicon.wordings}
+    certain = {
+        (owner[key], stem)
+        for (key, stem), share in shares.items()
+        if share >= (SITE_SHARE if 2 * as_site[key, stem] > together[key, stem] else COMPANION_SHARE)
+    }
     companions = defaultdict(set)
-    for key, stem in count_patients(beside):
-        needed = SITE_SHARE if 2 * as_site[key, stem] > together[key, stem] else COMPANION_SHARE
-        if together[key, stem] >= needed * (uses[key] + 1):
+    for (key, stem), share in shares.items():  # what "tortuous" is always said of, "tortuosity" is of too
+        if (owner[key], stem) in certain and share > 0.5:
             companions[key].add(stem)
     return {key: frozenset(stems) for key, stems in sorted(companions.items())}
 

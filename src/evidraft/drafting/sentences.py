@@ -33,8 +33,12 @@ class Sentences:
         phraser = Phraser(self.terms, self.brief)
         for each in (phraser, replace(phraser, side_first=False)):
             for keyword in findings:
-                for frame in dict.fromkeys([PLAIN_STATEMENT, *self.frames.statements]):
-                    yield _statement(frame, each.findings([keyword])), self.terms[keyword].position
+                texts = (
+                    _statement(frame, each.findings([keyword])) for frame in (PLAIN_STATEMENT, *self.frames.statements)
+                )
+                yield from (
+                    (text, self.terms[keyword].position) for text in texts if " " in text
+                )  # not just "Opacity."
             if main and (sites or leads):
                 shown = each.findings(main, sites)
                 yield _statement(PLAIN_STATEMENT, shown), FOLLOWING

@@ -1,0 +1,40 @@
+import socket
+
+import pytest
+import torch
+from transformers import BitImageProcessorPil, ResNetConfig, ResNetModel
+
+from evidraft.errors import EncoderError
+from evidraft.images.encoder import Encoder, EncoderId
+from evidraft.images.extraction import Extractor
+from evidraft.images.pixels import read_image
+
+
+def save_resnet(folder, seed):
+    torch.manual_seed(seed)
+    ResNetModel(ResNetConfig(embedding_size=8, hidden_sizes=[8, 16, 24, 32], depths=[1] * 4)).save_pretrained(folder)
+    BitImageProcessorPil(crop_size={"height": 128, "width": 128}).save_pretrained(folder)
+
+
+def test_a_downloaded_encoder_records_its_commit_and_needs_no_network(trained, phantoms, quick_settings, monkeypatch):
+    attempts = []
+    monkeypatch.setattr(socket.socket, "connect", lambda _, address: attempts.append(address))
+    identity = EncoderId.from_name(quick_settings.encoder)
+    encoder = Encoder(identity)
+    [features] = encoder.encode([encoder.resize(read_image(phantoms[0].images[0]))])
+    assert (len(identity.revision), features.grid.shape, attempts) == (40, (16, 384), [])
+
+
+def test_a_convolutional_encoder_in_a_folder_works_until_its_weights_change(tmp_path, phantoms):
+    save_resnet(tmp_path / "encoder", seed=0)
+    identity = EncoderId.from_name(str(tmp_path / "encoder"))
+    [features] = Extractor(identity, tmp_path / "features.sqlite").features(phantoms[0].images)
+    assert (features.summary.shape, features.texture.shape, features.grid.shape) == ((64,), (40,), (16, 32))
+    save_resnet(tmp_path / "encoder", seed=1)
+    with pytest.raises(EncoderError, match="has changed since training"):
+        Extractor(identity, tmp_path / "features.sqlite").features(phantoms[0].images)
+
+
+def test_a_folder_without_weights_is_named(tmp_path):
+    with pytest.raises(EncoderError, match="holds no encoder weights"):
+        EncoderId.from_name(str(tmp_path))
