@@ -28,7 +28,7 @@ def test_a_true_text_passes(chest, text, yes):
         ("Possible cardiomegaly.", ["cardiomegaly"], "doubts 'cardiomegaly'"),
         ("There is a nodule.", ["nodule: left"], "does not state 'nodule'"),
         ("There is a nodule.", ["nodule: possible"], "does not state 'nodule'"),
-        ("There is a nodule and a left fracture.", ["nodule: left", "fracture"], "its own qualifiers"),
+        ("There is a nodule and a left fracture.", ["nodule: left", "fracture"], "could take its qualifiers"),
         ("There is a nodule.", [], "asserts 'nodule', which is rejected"),
         ("Cardiomegaly. The heart is normal in size.", ["cardiomegaly"], "needs 'cardiomegaly' to be absent"),
         ("There is a nodule. The lungs are clear.", ["nodule"], "to be absent"),

@@ -47,6 +47,11 @@ def test_captions_read_as_the_archive_does(yes, expected):
     assert SECTIONS.drafts(yes.split(";"))[0] == expected
 
 
+def test_a_keyword_that_a_qualifier_names_is_not_stated_twice():
+    sentences = SECTIONS.drafts(["mass: left, kidney", "cyst: left, kidney", "kidney", "left"])[0].split(". ")
+    assert len(sentences) == 2 and all(sentence.count("in the left kidney") == 1 for sentence in sentences)
+
+
 def test_a_report_keeps_the_archives_order_and_wording():
     assert re.fullmatch(
         r"The heart is enlarged\. (The l|L)ungs are clear\. (There is n|N)o pleural effusion\. "

@@ -13,7 +13,7 @@ from evidraft.drafting.brief import Brief, State
 from evidraft.drafting.habits import Habits, Subject, content_stems, stems_in
 from evidraft.keywords import english
 from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.mentions import Mention, Sentence, Stance, list_items, read
+from evidraft.keywords.mentions import Mention, Sentence, Stance, list_items, read, stated_keywords
 from evidraft.keywords.tokens import words_of
 from evidraft.keywords.vocabulary import Role
 
@@ -62,6 +62,7 @@ class Check:
         claims = self.claims(text)
         faults = [fault for sentence in claims for fault in self.sentence_faults(sentence, brief)]
         stated = {keyword for sentence in claims for keyword in self.stated(sentence, brief)}
+        stated |= self.stated_by_qualifiers(brief)
         faults += [f"does not state '{self._names[keyword]}'" for keyword in sorted(brief.owed - stated)]
         if brief.normal is not None and not any(sentence.subjects for sentence in claims):
             faults.append(f"does not state '{self._names[brief.normal]}'")
@@ -75,7 +76,13 @@ class Check:
     def stated(self, claims: Claims, brief: Brief) -> set[int]:
         """The keywords that a sentence states in full, with their qualifiers."""
         words = set(claims.sentence.words)
-        return {k for k in claims.affirmed if k in brief.present and _qualifier_words(brief, k) <= words}
+        own = {mention.keyword for mention in _own_mentions(claims, brief)}
+        return {k for k in own if k in brief.present and _qualifier_words(brief, k) <= words}
+
+    def stated_by_qualifiers(self, brief: Brief) -> set[int]:
+        """Keywords that need no words of their own: "mass: liver" states the liver too."""
+        named = (stated_keywords(text, self.lexicon) for given in brief.qualifiers.values() for text in given)
+        return set().union(*named) - brief.qualifiers.keys() - brief.sides.keys()
 
     def topics(self, claims: Claims) -> set[int | str]:
         """The keywords whose absence a sentence expresses, and its organs. No draft repeats a topic."""
@@ -106,32 +113,28 @@ class Check:
         )
 
     def _assertion_faults(self, claims: Claims, brief: Brief) -> Iterator[str]:
-        sentence = claims.sentence
-        given = {word for keyword in claims.affirmed for word in _qualifier_words(brief, keyword)}
+        mentions = _own_mentions(claims, brief)
+        given = {word for mention in mentions for word in _qualifier_words(brief, mention.keyword)}
         for word in sorted(claims.unbacked - given):
             yield f"nothing backs the word '{word}'"
         tied = {brief.pictured_side, *map(brief.sides.get, claims.affirmed)}
-        for mention in (m for m in sentence.mentions if m.affirmed):
+        findings = {mention.keyword for mention in mentions if self._roles[mention.keyword] == Role.FINDING}
+        if len(findings) > 1 and not findings.isdisjoint(brief.qualifiers):
+            yield "a finding shares its sentence, so that another could take its qualifiers"
+        for mention in mentions:
             keyword, name = mention.keyword, self._names[mention.keyword]
             if brief.absent.get(keyword) == State.REJECTED:
                 yield f"asserts '{name}', which is rejected"
-            elif given.issuperset(mention.wording.words):
-                continue
             elif keyword not in brief.present:
                 yield f"asserts '{name}', which is neither confirmed nor sure"
-            elif mention.wording.narrower:
+            elif mention.wording.narrower and not given.issuperset(mention.wording.words):
                 yield f"'{' '.join(mention.wording.words)}' says more than '{name}'"
             elif mention.stance == Stance.HEDGED and english.HEDGES.isdisjoint(given) and "or" not in given:
                 yield f"doubts '{name}'"
             elif self._roles[keyword] == Role.SIDE and keyword not in tied:
                 yield f"ties '{name}' to something that may not be on that side"
-            elif self._roles[keyword] == Role.FINDING and not self._owns_qualifiers(mention, claims, brief, given):
-                yield f"'{name}' is not stated with exactly its own qualifiers"
-
-    def _owns_qualifiers(self, mention: Mention, claims: Claims, brief: Brief, given: set[str]) -> bool:
-        """A qualified finding has a sentence to itself, where "small left" cannot be read as another's."""
-        others = (k for k in claims.affirmed - {mention.keyword} if self._roles[k] == Role.FINDING)
-        return mention.keyword in self.stated(claims, brief) and not any(k in brief.qualifiers for k in others)
+            elif keyword in findings and keyword not in self.stated(claims, brief):
+                yield f"'{name}' is stated without its qualifiers"
 
     def _denial_faults(self, claims: Claims, brief: Brief) -> Iterator[str]:
         for keyword in claims.denied:
@@ -214,6 +217,17 @@ class Check:
             subjects=frozenset(subjects),
             unbacked=frozenset(sentence.words[at] for at in sentence.free if not is_backed(at)),
         )
+
+
+def _own_mentions(claims: Claims, brief: Brief) -> list[Mention]:
+    """The affirmed mentions that are not just part of another keyword's qualifiers, which the reviewer worded."""
+    affirmed = [mention for mention in claims.sentence.mentions if mention.affirmed]
+    givers = claims.affirmed & brief.qualifiers.keys()
+    return [
+        m
+        for m in affirmed
+        if not any(_qualifier_words(brief, k).issuperset(m.wording.words) for k in givers - {m.keyword})
+    ]
 
 
 def _qualifier_words(brief: Brief, keyword: int) -> set[str]:

@@ -1,7 +1,7 @@
 """The checked writer: it gathers sentences that pass the check, and lets the decoder's consensus choose among them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from evidraft.drafting.brief import Brief
@@ -10,7 +10,6 @@ from evidraft.drafting.consensus import Consensus
 from evidraft.drafting.frames import Frames
 from evidraft.drafting.sentences import PLAIN_NORMAL, Sentences
 from evidraft.drafting.terms import Term
-from evidraft.errors import AnswerError
 from evidraft.keywords.tokens import words_of
 from evidraft.settings import DRAFTS
 
@@ -45,15 +44,15 @@ class Composer:
             text = " ".join(c.text for c in sorted(chosen, key=lambda c: c.position))
             if text and not self.check.faults(text, brief) and not any(_is_alike(text, draft) for draft in drafts):
                 drafts.append(text)
-        if not drafts and (faults := self.check.faults(" ".join(c.text for c in best), brief)):
-            raise AnswerError(f"no true draft can be worded from these answers: the best {faults[0]}")
         return drafts[:DRAFTS]
 
     def _candidates(self, brief: Brief) -> list[Candidate]:
-        sentences = Sentences(self.check.lexicon.vocabulary, self._frames, self._terms, brief)
+        implied = self.check.stated_by_qualifiers(brief)
+        unsaid = replace(brief, present={k: state for k, state in brief.present.items() if k not in implied})
+        sentences = Sentences(self.check.lexicon.vocabulary, self._frames, self._terms, unsaid)
         pool = list(self._passing(brief, [*self._frames.sentences.items(), *sentences.composed()]))
         stated = {keyword for candidate in pool for keyword in candidate.states}
-        pool += self._passing(brief, [sentences.listed(k) for k in sorted(brief.owed - stated)])
+        pool += self._passing(brief, [sentences.listed(k) for k in sorted(brief.owed - stated - implied)])
         return pool
 
     def _passing(self, brief: Brief, sentences: Sequence[tuple[str, float]]) -> Iterator[Candidate]:

@@ -75,7 +75,8 @@ class Phraser:
         side, after = given.side, ""
         if given.sites:
             sites = [_plural(site) if side == "bilateral" else site for site in given.sites]
-            side, after = "", f" {term.preposition} " + english.series([_words("the", side, site) for site in sites])
+            link = "in" if " of " in noun else term.preposition
+            side, after = "", f" {link} " + english.series([_words("the", side, site) for site in sites])
         elif side and not given.positions and (" of " in noun or (side != "bilateral" and not self.side_first)):
             side, after = "", " " + _side_adverb(side)
         elif side in ("left", "right") and not given.positions and not term.takes_side:

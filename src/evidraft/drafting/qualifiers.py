@@ -13,6 +13,7 @@ _KINDS = frozenset(
     {"acute", "subacute", "dense", "benign", "malignant", "simple", "complex", "solid", "round", "early"}
 )
 _MEASURES = frozenset({"mm", "cm", "ml", "x", "×", ",", "<", ">", "≤", "≥", "~", "%"})
+_SITE_ENDINGS = ("a", "um", "us", "x", "is", "er", "ey", "cle", "base", "lobe", "bone", "spine", "lung", "rib")
 _GRADINGS = frozenset({"grade", "stage", "type", "class"})
 
 
@@ -62,4 +63,4 @@ def _kind(words: Sequence[str]) -> str:
         return "asides"
     if last in english.POSITIONS or english.is_adjective(last):
         return "positions"
-    return "sites" if last.isalpha() else "asides"
+    return "sites" if last.isalpha() and (len(words) > 1 or last.endswith(_SITE_ENDINGS)) else "asides"

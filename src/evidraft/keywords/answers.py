@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from evidraft.errors import AnswerError
 from evidraft.keywords import english
+from evidraft.keywords.lexicon import Lexicon
+from evidraft.keywords.mentions import stated_keywords
 from evidraft.keywords.tokens import words_of
 from evidraft.keywords.vocabulary import Role, Vocabulary
 
@@ -46,9 +48,9 @@ class Answers:
         for keyword, qualifiers in self.yes.items():
             if keyword in self.no:
                 raise AnswerError(f"'{names[keyword]}' is both confirmed and rejected")
-            for qualifier in qualifiers:
-                if vocabulary.get(qualifier) in self.no:
-                    raise AnswerError(f"'{qualifier}' is rejected, and also given as a qualifier of '{names[keyword]}'")
+            if qualifiers and self.no:
+                for named in stated_keywords(". ".join(qualifiers), Lexicon(vocabulary)) & self.no:
+                    raise AnswerError(f"'{names[named]}' is rejected, and also in a qualifier of '{names[keyword]}'")
         for group in vocabulary.exclusive_groups:
             rivals = [f"'{names[keyword]}'" for keyword in group if keyword in self.yes]
             if len(rivals) > 1:

@@ -40,7 +40,7 @@ GONE = _words("absent resolved resolution removed removal excluded none")  # the
 HEDGES = _words(
     """possible possibly probable probably likely unlikely may might could suspected suspect suspicious questionable
     question equivocal suggest suggests suggesting suggestive concerning concern versus vs presumed presumably
-    perhaps cannot rule evaluate history"""
+    perhaps maybe cannot rule evaluate history"""
 )
 
 NORMAL = _words("normal normally unremarkable clear intact healthy")
@@ -67,9 +67,9 @@ GRAMMAR = (
     | NEGATIONS
     | HEDGES
     | _words(
-        """or as by be been being has have had it its these those that than into between above below other otherwise
-        additional additionally overall well more most less consistent compatible represent represents representing
-        reflect reflects due secondary related associated adjacent patient note area areas exam appearing"""
+        """or as by be been being has have had do does it its these those that than into between above below
+        other otherwise additional additionally overall well more most less consistent compatible represent represents
+        representing reflect reflects due secondary related associated adjacent patient note area areas exam appearing"""
     )
 )
 
