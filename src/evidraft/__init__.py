@@ -8,12 +8,13 @@ from evidraft.errors import EvidraftError
 from evidraft.settings import Settings
 
 if TYPE_CHECKING:
+    from evidraft.drafting.guided import DMMCS
     from evidraft.workspace import Workspace
 
-__all__ = ["Case", "EvidraftError", "Settings", "Workspace"]
+__all__ = ["DMMCS", "Case", "EvidraftError", "Settings", "Workspace"]
 
 # Imported on first use, so that the model code runs without the database libraries and `--help` is quick.
-_HOMES = {"Workspace": "evidraft.workspace"}
+_HOMES = {"DMMCS": "evidraft.drafting.guided", "Workspace": "evidraft.workspace"}
 
 
 def __getattr__(name: str) -> Any:

@@ -67,9 +67,10 @@ GRAMMAR = (
     | NEGATIONS
     | HEDGES
     | _words(
-        """or as by be been being has have had do does it its these those that than into between above below
-        other otherwise additional additionally overall well more most less consistent compatible represent represents
-        representing reflect reflects due secondary related associated adjacent patient note area areas exam appearing"""
+        """or as by be been being has have had do does it its these those that than into between above below other
+        otherwise additional additionally overall well more most less consistent compatible represent represents
+        representing reflect reflects due secondary related associated adjacent patient note area areas exam
+        appearing"""
     )
 )
 
