@@ -40,6 +40,8 @@ def test_qualifiers_stand_where_english_puts_them(yes, expected):
         ("ct;mass;heterogeneous", "CT image demonstrates a heterogeneous mass."),
         ("ct;cyst;kidney;bilateral", "CT image demonstrates a cyst in the kidneys bilaterally."),
         ("ct;mass;kidney;liver;left", "CT image demonstrates a mass in the region of the kidney and the liver."),
+        ("ct;axial;genitourinary;mass", "Axial genitourinary CT image demonstrates a mass."),
+        ("ct;abdomen;left", "CT of the left side of the abdomen."),
         ("mass;liver", "There is a mass in the liver."),
     ],
 )

@@ -54,7 +54,6 @@ class Check:
         self._stems: list[set[str]] = [set() for _ in self._names]  # of each keyword's wordings
         for wording in lexicon.wordings:
             self._stems[wording.keyword] |= content_stems(wording.words)
-        self._worded = frozenset().union(*self._stems)
         self.claims = lru_cache(maxsize=20_000)(self._read)
 
     def faults(self, text: str, brief: Brief) -> list[str]:
@@ -92,7 +91,7 @@ class Check:
         return {
             *claims.denied,
             *organs,
-            *(f"no {stem}" for stem in claims.denied_stems & self._worded),
+            *(f"no {stem}" for stem in claims.denied_stems),
             *(keyword for backing in backings for keyword in backing),
         }
 

@@ -30,14 +30,6 @@ def study_phrase(terms: Sequence[Term], before_noun: bool) -> str:
     return text + (terms[-1].attributive if before_noun else terms[-1].text)
 
 
-def region_phrase(terms: Sequence[Term]) -> str:
-    """Such as "brain and orbit", or "genitourinary region" for a keyword that is an adjective."""
-    nouns = [term.text for term in terms if term.form != Form.ADJECTIVE]
-    if nouns or not terms:
-        return english.series(nouns)
-    return english.series([term.text for term in terms]) + (" regions" if len(terms) > 1 else " region")
-
-
 @dataclass(frozen=True)
 class Phraser:
     """Findings and sites of one case."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.frames import Frames
-from evidraft.drafting.phrases import Phrase, Phraser, region_phrase, study_phrase
+from evidraft.drafting.phrases import Phrase, Phraser, study_phrase
 from evidraft.drafting.terms import Form, Term
 from evidraft.keywords import english
 from evidraft.keywords.vocabulary import STUDY_ROLES, Role, Vocabulary
@@ -49,8 +49,13 @@ class Sentences:
                 )
         yield from ((f"{lead}.", LEADING) for lead in leads)
         if sites:
-            for link in ("at the level of", "in the region of"):
-                yield from ((f"{lead} {link} {phraser.sites(sites)}.", LEADING) for lead in leads or ["Image"])
+            for lead in leads or ["Image"]:
+                links = ("at the level of", *(() if " of the " in lead else ("of", "in the region of")))
+                yield from (
+                    (f"{lead} {link} {phraser.sites(sites)}.", LEADING)
+                    for link in links
+                    if " with " not in lead or link != "of"
+                )
         if self.brief.normal is not None:
             yield PLAIN_NORMAL, LAST
 
@@ -62,10 +67,12 @@ class Sentences:
         return english.capitalised(names[owner]) + (f" ({given})." if given else "."), self.terms[owner].position
 
     def _leads(self, with_adjectives: bool) -> Iterator[str]:
-        """What the picture is. A region that is only an adjective is left out beside a site, which says more."""
+        """What the picture is."""
         study = [self.terms[k] for k in self._present(*STUDY_ROLES)]
         regions = [self.terms[k] for k in self._present(Role.REGION)]
-        region = region_phrase([term for term in regions if with_adjectives or term.form != Form.ADJECTIVE])
+        region = english.series([term.text for term in regions if term.form != Form.ADJECTIVE])
+        if with_adjectives and not region:  # "musculoskeletal MR image"; a noun or a site would say more
+            study += [replace(term, rank=STUDY_ROLES.index(Role.MODALITY) - 0.01) for term in regions[:1]]
         if self.brief.pictured_side is not None:
             region = f"{self.terms[self.brief.pictured_side].text} side" + (f" of the {region}" if region else "")
         if not study:

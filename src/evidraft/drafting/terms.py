@@ -124,11 +124,12 @@ def _finding_term(keyword: Keyword, uses: list[_Use], roles: list[Role], spellin
 def _site_term(keyword: Keyword, uses: list[_Use], roles: list[Role], spelling: Spelling) -> Term:
     nouns = [use for use in uses if use.is_noun]
     definite = [use for use in nouns if use.is_bare and use.opener == "the"]
-    one_of_many = any(english.is_plural(_head(use.phrase)) for use in uses) and not _is_usual(definite, nouns)
+    has_plural = any(english.is_plural(_head(use.phrase)) for use in uses)
+    one_of_many = has_plural and not _is_usual(definite, nouns)
     return replace(
         _noun(keyword, uses, definite if _is_usual(definite, nouns) else nouns, spelling),
         definite=not one_of_many or english.is_uncountable(_head(_lemma(keyword, nouns))),
-        takes_side=not one_of_many and _takes_side(nouns),
+        takes_side=not one_of_many and (has_plural or _takes_side(nouns)),  # "the lung" and "lungs": one of a pair
     )
 
 

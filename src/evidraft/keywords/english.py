@@ -28,7 +28,7 @@ NEUTRAL = (
     | SHOWING_FORMS
     | SEEN
     | PICTURES
-    | _words("there this and with also images views evidence appearance region level side sided regions , .")
+    | _words("there this and with also images views evidence appearance region level side sided , .")
 )
 
 CLAUSE_OPENERS = SHOWING_FORMS | _words("; : ( ) but however although though while whereas with which there except")
