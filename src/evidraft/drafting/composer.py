@@ -10,6 +10,7 @@ from evidraft.drafting.consensus import Consensus
 from evidraft.drafting.frames import Frames
 from evidraft.drafting.sentences import PLAIN_NORMAL, Sentences
 from evidraft.drafting.terms import Term
+from evidraft.keywords import english
 from evidraft.keywords.tokens import words_of
 from evidraft.settings import DRAFTS
 
@@ -97,4 +98,6 @@ def _assemble(
 
 
 def _is_alike(one: str, other: str) -> bool:
-    return SequenceMatcher(None, words_of(one), words_of(other), autojunk=False).ratio() > MOST_ALIKE
+    """By their telling words, in any order: "There is a mass" and "A mass is seen" are one draft."""
+    telling = ([word for word in words_of(text) if word not in english.NEUTRAL] for text in (one, other))
+    return SequenceMatcher(None, next(telling), next(telling)).quick_ratio() > MOST_ALIKE
