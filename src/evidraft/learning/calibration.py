@@ -11,7 +11,7 @@ from evidraft import evidence as logic
 from evidraft.images.views import Views
 from evidraft.keywords.predictor import NEVER, KeywordPredictor, calibrated
 from evidraft.keywords.vocabulary import Role
-from evidraft.learning.examples import Example, labels_of
+from evidraft.learning.examples import Example, known_of, labels_of
 
 PRECISION_TO_ASSERT = 9 / 10
 PRECISION_TO_DENY = 49 / 50
@@ -24,20 +24,22 @@ def calibrate(predictor: KeywordPredictor, held_out: Sequence[Example]) -> None:
         return
     views = predictor.compressor([example.views for example in held_out])
     truth = labels_of(held_out, len(predictor.vocabulary)).to(predictor.scale.device)
+    known = known_of(held_out, len(predictor.vocabulary)).to(truth.device)
     unanswered, familiar = torch.zeros_like(truth, dtype=torch.long), torch.zeros(len(truth), device=truth.device)
 
-    _fit_scale(predictor, views, truth)
+    _fit_scale(predictor, views, truth, known)
     first = predictor(views, familiar, unanswered)
-    predictor.threshold = best_threshold(first.probability, truth)
-    predictor.accuracy = ((first.probability > 0.5) == truth).float().mean()
+    predictor.threshold = best_threshold(first.probability[known], truth[known])
+    predictor.accuracy = ((first.probability > 0.5) == truth)[known].float().mean()
 
     # Drafts are written before any answer and after the questions, so the bars must hold for both.
     asked = torch.zeros_like(truth)
     for row, questions in enumerate(predictor.questions(predictor(views, familiar, unanswered))):
         asked[row, questions] = True
-    second = predictor(views, familiar, asked * (2 * truth - 1))
+    second = predictor(views, familiar, (asked & known) * (2 * truth - 1))
     chance, holds = torch.cat([first.probability, second.probability]).cpu().numpy(), truth.repeat(2, 1).cpu().numpy()
-    guessed = (~torch.cat([first.settled, second.settled]) & views.present.any(1).repeat(2)[:, None]).cpu().numpy()
+    scored = (known & views.present.any(1, keepdim=True)).repeat(2, 1)
+    guessed = (~torch.cat([first.settled, second.settled]) & scored).cpu().numpy()
     patients = np.broadcast_to(np.array([example.patient for example in held_out] * 2)[:, None], holds.shape)
     for role in Role:
         columns = predictor.vocabulary.with_role(role)
@@ -64,12 +66,12 @@ def sureness_bar(sureness: np.ndarray, right: np.ndarray, patients: np.ndarray, 
     return float(sureness[passing].min()) if shown else NEVER
 
 
-def _fit_scale(predictor: KeywordPredictor, views: Views, truth: Tensor) -> None:
+def _fit_scale(predictor: KeywordPredictor, views: Views, truth: Tensor, known: Tensor) -> None:
     """One scale and shift for each role: the network is too modest about a modality and too bold about a finding."""
     log_evidence = predictor.log_evidence(views, torch.zeros_like(truth, dtype=torch.long))
     grid = torch.cartesian_prod(torch.linspace(0.6, 1.6, 11), torch.linspace(-0.4, 0.4, 9)).to(truth.device)
     losses = torch.stack(
-        [logic.negative_log_likelihood(calibrated(log_evidence, *setting), truth.long()).sum(0) for setting in grid]
+        [(logic.negative_log_likelihood(calibrated(log_evidence, *at), truth.long()) * known).sum(0) for at in grid]
     )
     caution = CAUTION * ((grid[:, 0] - 1) ** 2 + grid[:, 1] ** 2)
     for role in Role:

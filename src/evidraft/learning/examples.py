@@ -14,11 +14,22 @@ PATIENT_DAMPING = 0.7  # ten images of one patient teach far less than one image
 
 
 @dataclass(frozen=True)
+class Unchosen:
+    """A draft that was offered beside the one that was signed."""
+
+    text: str
+    uncertainty: tuple[float, ...]  # of each word, as it was offered
+
+
+@dataclass(frozen=True)
 class Example:
     patient: str
     views: Sequence[Features]
     keywords: frozenset[int]
     caption: str | None
+    unknown: frozenset[int] = frozenset()  # keywords that nobody has labelled; the model's guess may stand in
+    undecided: frozenset[int] = frozenset()  # keywords on which the reviewer could not tell; nothing stands in
+    unchosen: tuple[Unchosen, ...] = ()
 
 
 def reports_of(examples: Sequence[Example]) -> list[Report]:
@@ -27,10 +38,19 @@ def reports_of(examples: Sequence[Example]) -> list[Report]:
 
 def labels_of(examples: Sequence[Example], keywords: int) -> Tensor:
     """[examples, keywords] booleans."""
-    labels = torch.zeros(len(examples), keywords, dtype=torch.bool)
-    for row, example in enumerate(examples):
-        labels[row, list(example.keywords)] = True
-    return labels
+    return mask_of([example.keywords for example in examples], keywords)
+
+
+def known_of(examples: Sequence[Example], keywords: int) -> Tensor:
+    """[examples, keywords] booleans: where `labels_of` is a label, and not merely the lack of one."""
+    return ~mask_of([example.unknown | example.undecided for example in examples], keywords)
+
+
+def mask_of(members: Sequence[frozenset[int]], keywords: int) -> Tensor:
+    mask = torch.zeros(len(members), keywords, dtype=torch.bool)
+    for row, own in enumerate(members):
+        mask[row, list(own)] = True
+    return mask
 
 
 def weights_of(examples: Sequence[Example]) -> Tensor:

@@ -1,4 +1,4 @@
-"""Training the keyword network (Eq. 7-9)."""
+"""Training the keyword network (Eq. 7-9, 16)."""
 
 from collections.abc import Sequence
 
@@ -7,26 +7,34 @@ from torch import Tensor
 
 from evidraft import evidence as logic
 from evidraft.keywords.predictor import KeywordPredictor
-from evidraft.learning.examples import Example, labels_of, weights_of
+from evidraft.learning.examples import Example, known_of, labels_of, weights_of
+from evidraft.learning.feedback import Targets
 from evidraft.learning.loop import optimise, perturbed
 from evidraft.settings import Network
 
 NOISE = 1.0
 
 
-def fit_keywords(predictor: KeywordPredictor, examples: Sequence[Example], size: Network) -> None:
+def fit_keywords(
+    predictor: KeywordPredictor,
+    examples: Sequence[Example],
+    size: Network,
+    targets: Targets | None = None,
+    rehearsal: Tensor | None = None,
+) -> None:
     """Some true answers are shown with each image, so that the network learns what one answer says about the rest."""
     network, device = predictor.network, predictor.scale.device
     views = predictor.compressor([example.views for example in examples])
-    labels, weights = labels_of(examples, len(predictor.vocabulary)).to(device), weights_of(examples).to(device)
-    network.prevalence = (weights @ labels.float() + 0.5) / (len(examples) + 1)
+    known, weights = known_of(examples, len(predictor.vocabulary)).to(device), weights_of(examples).to(device)
+    labels, trust = targets or (labels_of(examples, len(predictor.vocabulary)).to(device), known.float())
+    network.prevalence = (weights @ (labels * trust) + 0.5) / (len(examples) + 1 - weights @ (1 - trust))
 
     def loss(rows: Tensor) -> Tensor:
         truth = labels[rows]
         share_shown = torch.rand(len(rows), 1, device=device) * 0.9 - 0.3  # a third of the cases get no answer
-        shown = torch.rand(truth.shape, device=device) < share_shown
+        shown = (torch.rand(truth.shape, device=device) < share_shown) & known[rows]
         evidence = logic.to_evidence(network(perturbed(views.select(rows), NOISE), shown * (2 * truth - 1)))
         losses = logic.evidential_loss(evidence, truth.long().expand(evidence.shape[:-1]), size.kl_weight)
-        return ((losses * ~shown).sum(-1) * weights[rows]).mean()
+        return ((losses * ~shown * trust[rows]).sum(-1) * weights[rows]).mean()
 
-    optimise(network, loss, views.present.sum(1).cpu() + 1.0, size, "Learning keywords")
+    optimise(network, loss, views.present.sum(1).cpu() + 1.0, size, "Learning keywords", rehearsal)

@@ -13,13 +13,27 @@ from evidraft.settings import Network
 
 BATCH = 32
 FEWEST_STEPS = 300  # a small archive gets more epochs
+UPDATE_RATE = 0.3  # as a share of the learning rate from scratch
 
 
-def optimise(module: nn.Module, loss: Callable[[Tensor], Tensor], lengths: Tensor, size: Network, label: str) -> None:
-    """Minimises `loss(rows)`. Examples of like `lengths` share a batch, so that little of it is padding."""
-    per_epoch = math.ceil(len(lengths) / BATCH)
-    epochs = max(size.epochs, min(math.ceil(FEWEST_STEPS / per_epoch), 4 * size.epochs))
-    optimiser = torch.optim.AdamW(module.parameters(), size.learning_rate, weight_decay=0.05, fused=True)
+def optimise(
+    module: nn.Module,
+    loss: Callable[[Tensor], Tensor],
+    lengths: Tensor,
+    size: Network,
+    label: str,
+    rehearsal: Tensor | None = None,
+) -> None:
+    """Minimises `loss(rows)`. Examples of like `lengths` share a batch, so that little of it is padding.
+
+    An update gives a `rehearsal`: the rows, with repeats, of one gentle pass.
+    """
+    rows = torch.arange(len(lengths)) if rehearsal is None else rehearsal
+    lengths, per_epoch = lengths[rows], math.ceil(len(rows) / BATCH)
+    epochs, rate = max(size.epochs, min(math.ceil(FEWEST_STEPS / per_epoch), 4 * size.epochs)), size.learning_rate
+    if rehearsal is not None:
+        epochs, rate = 1, rate * UPDATE_RATE
+    optimiser = torch.optim.AdamW(module.parameters(), rate, weight_decay=0.05, fused=True)
     steps = epochs * per_epoch
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (0.1 * steps), 1 - step / steps)
@@ -29,7 +43,7 @@ def optimise(module: nn.Module, loss: Callable[[Tensor], Tensor], lengths: Tenso
         batches = (lengths * (1 + 0.3 * torch.rand(len(lengths)))).argsort().tensor_split(per_epoch)
         for batch in torch.randperm(per_epoch).tolist():
             optimiser.zero_grad()
-            loss(batches[batch]).backward()
+            loss(rows[batches[batch]]).backward()
             nn.utils.clip_grad_norm_(module.parameters(), 5.0)
             optimiser.step()
             schedule.step()

@@ -15,6 +15,7 @@ from evidraft.keywords.lexicon import Lexicon
 from evidraft.keywords.tokens import words_of
 from evidraft.learning.calibration import calibrate
 from evidraft.learning.examples import Example, reports_of
+from evidraft.learning.feedback import Targets
 from evidraft.learning.keywords import fit_keywords
 from evidraft.learning.writing import choose_alpha, fit_decoder, fit_tags
 from evidraft.settings import Settings
@@ -26,20 +27,11 @@ def train(
     lexicon: Lexicon,
     encoder: EncoderId | None,
     settings: Settings,
+    targets: Targets | None = None,
 ) -> Model:
     """Weights and wording come from `training` alone. `held_out` sets the thresholds, the calibration and α."""
-    reports = reports_of(training)
     views = [view for example in training for view in example.views]
-    lengths = [len(words_of(report.text)) for report in reports] or [1]
-    description = Description(
-        settings,
-        encoder if views else None,
-        (len(views[0].summary), len(views[0].texture), views[0].grid.shape[1]) if views else (0, 0, 0),
-        lexicon.vocabulary.keywords,
-        learn_words(reports, lexicon),
-        most_words=min(int(np.quantile(lengths, 0.95)) + 2, MAX_WORDS),
-        style=Style.from_reports(reports, lexicon),
-    )
+    description = describe(training, lexicon, encoder, settings)
     with torch.random.fork_rng():
         torch.manual_seed(settings.seed)
         model = Model(description).to(best_device()).eval()
@@ -48,10 +40,27 @@ def train(
             model.predictor.familiarity.fit(views, [view for example in held_out for view in example.views])
         else:
             held_out = [example for example in held_out if not example.views]
-        fit_keywords(model.predictor, training, settings.keyword_network)
+        fit_keywords(model.predictor, training, settings.keyword_network, targets)
         calibrate(model.predictor, held_out)
         if captioned := [example for example in training if example.caption]:
             fit_decoder(model, captioned)
             fit_tags(model, captioned)
             choose_alpha(model, held_out)
     return model
+
+
+def describe(
+    training: Sequence[Example], lexicon: Lexicon, encoder: EncoderId | None, settings: Settings
+) -> Description:
+    reports = reports_of(training)
+    views = [view for example in training for view in example.views]
+    lengths = [len(words_of(report.text)) for report in reports] or [1]
+    return Description(
+        settings,
+        encoder if views else None,
+        (len(views[0].summary), len(views[0].texture), views[0].grid.shape[1]) if views else (0, 0, 0),
+        lexicon.vocabulary.keywords,
+        learn_words(reports, lexicon),
+        most_words=min(int(np.quantile(lengths, 0.95)) + 2, MAX_WORDS),
+        style=Style.from_reports(reports, lexicon),
+    )

@@ -28,12 +28,18 @@ EMBEDDING_WIDTH = 64
 CONTEXT = 4  # words on either side
 
 
-def fit_decoder(model: Model, examples: Sequence[Example]) -> None:
+def fit_decoder(
+    model: Model, examples: Sequence[Example], trust: Sequence[Sequence[float]] = (), rehearsal: Tensor | None = None
+) -> None:
+    """`trust` weighs the words of each caption (Eq. 16). A word that it leaves out has weight one."""
     decoder, size, device = model.decoder, model.description.settings.decoder, model.device
     views = model.predictor.compressor([example.views for example in examples])
     labels, weights = labels_of(examples, len(model.vocabulary)).to(device), weights_of(examples).to(device)
     captions = [[START, *ids, END][: MAX_WORDS + 1] for ids in _encoded(model, examples)]
     words, lengths = padded(captions).to(device), torch.tensor([len(caption) - 1 for caption in captions])
+    word_weights = weights[:, None].repeat(1, words.shape[1])
+    for row, own in enumerate(trust):
+        word_weights[row, : len(own)] *= weights.new_tensor(own[: words.shape[1]])
 
     def loss(rows: Tensor) -> Tensor:
         seen = perturbed(views.select(rows), NOISE)
@@ -45,9 +51,9 @@ def fit_decoder(model: Model, examples: Sequence[Example]) -> None:
         losses = logic.evidential_loss(
             decoder.evidence(states[real]), words[rows, 1 : longest + 1][real], size.kl_weight
         )
-        return (losses * weights[rows, None].expand_as(real)[real]).sum() / (len(rows) * lengths.float().mean())
+        return (losses * word_weights[rows, :longest][real]).sum() / (len(rows) * lengths.float().mean())
 
-    optimise(decoder, loss, lengths, size, "Learning to write")
+    optimise(decoder, loss, lengths, size, "Learning to write", rehearsal)
 
 
 def fit_tags(model: Model, examples: Sequence[Example]) -> None:
