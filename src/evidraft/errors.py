@@ -35,3 +35,15 @@ class NoAnswerError(ServerError):
 
 class ReportError(EvidraftError):
     """A report cannot be signed or exported."""
+
+
+class NotFoundError(EvidraftError):
+    """A case, patient, reviewer or model version does not exist."""
+
+
+class StaleError(EvidraftError):
+    """A case has changed since it was opened, or another reviewer holds it."""
+
+
+class ConflictError(ReportError):
+    """A text contradicts the answers, and the reviewer has not said to sign it anyway."""

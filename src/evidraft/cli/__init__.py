@@ -1,5 +1,6 @@
 """The command line: a thin layer over Workspace. Results go to standard output, all else to standard error."""
 
+import getpass
 import io
 import json
 import sys
@@ -12,6 +13,8 @@ import typer
 
 import evidraft
 from evidraft.cases import Case, Problem
+from evidraft.cli import upkeep
+from evidraft.cli.upkeep import Folder
 from evidraft.errors import EvidraftError
 from evidraft.formats.reports import Format, Submission
 from evidraft.settings import Settings, Writer
@@ -27,7 +30,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # it would print local variables, which hold patients' data
 )
 
-Folder = Annotated[Path, typer.Argument(metavar="WORKSPACE", help="The workspace's folder.")]
+HOST, PORT = "127.0.0.1", 8765
+LEARN_EVERY = 25
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+FirstEncoder = Annotated[str, typer.Option(help="The image encoder, if the workspace has no model yet.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 WriterOption = Annotated[Writer, typer.Option(help="All but 'checked' are free decoding, which can invent findings.")]
 EncoderOption = Annotated[str, typer.Option(help="The image encoder: a Hugging Face name or a folder.")]
@@ -133,7 +140,7 @@ def evaluate(
     writer: WriterOption = Writer.CHECKED,
     column: ColumnOption = None,
 ) -> None:
-    """Score the latest model, beside one constant report."""
+    """Score the live model, beside one constant report."""
     from evidraft.cli.display import show_evaluation
 
     evaluation = evidraft.Workspace(workspace).evaluate(table, writer, _pairs(column, "--column"))
@@ -141,6 +148,36 @@ def evaluate(
         print(json.dumps(asdict(evaluation)))
     else:
         show_evaluation(evaluation)
+
+
+@app.command()
+def serve(
+    workspace: Folder,
+    port: Port = PORT,
+    host: Annotated[str, typer.Option(help="The interface to listen on. Others can reach any but loopback.")] = HOST,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Another name by which browsers reach the server.")
+    ] = None,
+    reviewer: Annotated[str | None, typer.Option(help="Who signs through the printed address. Default: you.")] = None,
+    learn_every: Annotated[int, typer.Option(min=0, help="Signed reports between updates; 0 for none.")] = LEARN_EVERY,
+    encoder: FirstEncoder = Settings.encoder,
+) -> None:
+    """Serve the review page, and learn from what is signed."""
+    opened = evidraft.Workspace(workspace)
+    opened.keywords()  # a mistyped folder fails at once
+    from evidraft.web.server import serve
+
+    serve(opened, host, port, allow_host or (), reviewer or getpass.getuser(), learn_every, encoder)
+
+
+@app.command()
+def learn(workspace: Folder, encoder: FirstEncoder = Settings.encoder) -> None:
+    """Update the model from the reviews since the live version. The result goes live if it is no worse."""
+    version = evidraft.Workspace(workspace).learn(Settings(encoder))
+    if version is None:
+        print("nothing new to learn from")
+    else:
+        print(f"model {version.number} {'is live' if version.live else 'stays unused'}: {version.record.reason}")
 
 
 @app.command()
@@ -173,15 +210,22 @@ def demo(
     encoder: EncoderOption = Settings.encoder,
     seed: Seed = Settings.seed,
     no_serve: Annotated[bool, typer.Option("--no-serve", help="End after printing the drafts.")] = False,
+    port: Port = PORT,
 ) -> None:
-    """Draw synthetic chest radiographs, train on them, and show drafts before and after answers."""
+    """Draw synthetic chest radiographs, train on them, show some drafts, and serve the review page."""
     from evidraft.cli.display import show_demo
     from evidraft.demo import medpix, run_demo
 
     if data == Data.MEDPIX:
         print(medpix.TERMS, file=sys.stderr, flush=True)
     run = medpix.run_medpix_demo if data == Data.MEDPIX else run_demo
-    show_demo(run(folder, Settings(encoder, seed)))
+    shown = run(folder, Settings(encoder, seed))
+    show_demo(shown)
+    if not no_serve:
+        serve(shown.workspace, port)
+
+
+app.add_typer(upkeep.app)
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evidraft.demo import Demo
     from evidraft.drafting.results import Draft, Result
     from evidraft.learning.evaluation import Evaluation
+    from evidraft.workspace.records import Version
 
 _LABELS = {
     "map": "mAP",
@@ -65,6 +66,19 @@ def show_evaluation(evaluation: "Evaluation") -> None:
             for name in next(iter(figures.values())):
                 table.add_row(_LABELS[name], *(_figure(column[name]) for column in figures.values()))
             console.print(table)
+
+
+def show_versions(versions: "list[Version]") -> None:
+    table = _table("Version", "Made (UTC)", "Outcome", "Cases", "F1", "ROUGE-L", text_columns=3)
+    for version in versions:
+        record, quality = version.record, version.record.quality
+        table.add_row(
+            f"{version.number} live" if version.live else str(version.number),
+            f"{record.created:%Y-%m-%d %H:%M}",
+            record.reason if record.promoted else f"refused: {record.reason}",
+            *map(_figure, (record.cases, *((quality.f1, quality.rouge_l) if quality else (None, None)))),
+        )
+    Console().print(table if versions else "There is no model yet.")
 
 
 def show_demo(demo: "Demo") -> None:

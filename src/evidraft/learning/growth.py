@@ -47,7 +47,8 @@ def grown(kind: type[M], description: Description, old: Model | None) -> M:
                 new.fill_(before[name].median())
             _carry(new, before[name], words)
         elif name == "predictor.network.direct.answers.weight":  # [width, (yes, no) x keywords]
-            _carry(*(both.unflatten(1, (2, -1)).movedim(2, 0) for both in (new.zero_(), before[name])), keywords)
+            target, source = (both.unflatten(1, (2, -1)).movedim(2, 0) for both in (new.zero_(), before[name]))
+            _carry(target, source, keywords)
         elif name == "tags.similarity":
             new[words[0][:, None], keywords[0]] = before[name][words[1][:, None], keywords[1]]
         else:

@@ -57,9 +57,7 @@ def keyword_scores(model: Model, held_out: Sequence[Example]) -> tuple[float | N
     examples, count = [example for example in held_out if example.views], len(model.vocabulary)
     if not examples:
         return None, {}
-    parts = [
-        model.consider([_query(model, e, Answers()) for e in batch])[1] for batch in batches(examples, 128)
-    ]
+    parts = [model.consider([_query(model, e, Answers()) for e in batch])[1] for batch in batches(examples, 128)]
     probability = torch.cat([part.probability for part in parts]).cpu().clamp(1e-4, 1 - 1e-4)
     predicted = torch.cat([part.predicted for part in parts]).cpu()
     truth, known = labels_of(examples, count), known_of(examples, count)

@@ -16,23 +16,26 @@ from evidraft.keywords.lexicon import Lexicon
 from evidraft.keywords.mentions import stated_keywords
 from evidraft.keywords.vocabulary import Keyword, Vocabulary
 from evidraft.keywords.wordings import learn_lexicon
-from evidraft.learning.examples import Example
+from evidraft.learning.examples import Example, Unchosen
+from evidraft.learning.feedback import labels_from
 from evidraft.progress import batches, track
 from evidraft.settings import Writer
 from evidraft.workspace.facts import answers_of, header_keywords
+from evidraft.workspace.layout import FEATURES
 from evidraft.workspace.store import StoredCase
+from evidraft.workspace.work import Feedback, Reply, settled
 
 BATCH = 32
 
 
 def teaching_cases(stored: Sequence[StoredCase]) -> list[StoredCase]:
-    """The cases that have keywords or a real caption."""
+    """The cases that have keywords, answers or a real caption."""
     kept = []
     for item in stored:
         case = item.case
         if case.caption and is_placeholder_caption(case.caption):
             case = replace(case, caption=None, keywords=case.keywords or None)
-        if case.caption or case.keywords is not None:
+        if case.caption or case.keywords is not None or item.feedback:
             kept.append(replace(item, case=case))
     return kept
 
@@ -59,19 +62,26 @@ def lexicon_for(training: Sequence[Case], vocabulary: Vocabulary) -> Lexicon:
 
 def examples_of(stored: Sequence[StoredCase], lexicon: Lexicon, extractor: Extractor | None) -> list[Example]:
     """Where a case has no keywords, they are read from its caption and its header."""
-    examples = []
+    examples, added = [], _added_by_reviewers(stored, lexicon.vocabulary)
     for batch in track(batches(stored, BATCH), "Encoding images"):
         cases = [item.case for item in batch]
         digests = [digest for item in batch for digest in item.digests]
-        for case, views in zip(cases, _views(cases, extractor, digests), strict=True):
+        for item, case, views in zip(batch, cases, views_of(cases, extractor, digests), strict=True):
             if isinstance(views, ImageError):
                 raise views
+            if item.feedback:
+                examples.append(_reviewed(case, item.feedback, views, lexicon))
+                continue
             if case.keywords is None:
                 keywords = frozenset(stated_keywords(case.caption or "", lexicon))
                 keywords |= header_keywords(case, lexicon.vocabulary)
             else:
                 keywords = _known(case.keywords, lexicon.vocabulary)
-            examples.append(Example(case.patient, views, keywords, case.caption))
+                if added:
+                    keywords |= added & stated_keywords(case.caption or "", lexicon)
+            examples.append(
+                Example(case.patient, views, keywords, case.caption, frozenset() if case.caption else added)
+            )
     return examples
 
 
@@ -79,14 +89,14 @@ def draft_cases(
     model: Model, cases: Sequence[Case], extractor: Extractor | None, writer: Writer
 ) -> Iterator[Result | Problem]:
     for batch in track(batches(cases, BATCH), "Drafting"):
-        queries = [_query(case, views, model) for case, views in zip(batch, _views(batch, extractor), strict=True)]
+        queries = [_query(case, views, model) for case, views in zip(batch, views_of(batch, extractor), strict=True)]
         valid = [query for query in queries if isinstance(query, Query)]
         results = iter(model.draft(valid, writer) if valid else ())
         yield from (next(results) if isinstance(query, Query) else query for query in queries)
 
 
 def extractor_for(encoder: EncoderId | None, workspace: Path) -> Extractor | None:
-    return Extractor(encoder, workspace / "features.sqlite") if encoder else None
+    return Extractor(encoder, workspace / FEATURES) if encoder else None
 
 
 def require_training_cases(sides: dict[Split, list[StoredCase]]) -> None:
@@ -94,6 +104,19 @@ def require_training_cases(sides: dict[Split, list[StoredCase]]) -> None:
         raise WorkspaceError("nothing to learn from: import cases with keywords or captions first")
     if not sides[Split.TRAIN]:
         raise WorkspaceError("too few patients to learn from: all of them are among those held out")
+
+
+def _reviewed(case: Case, feedback: Feedback, views: list[Features], lexicon: Lexicon) -> Example:
+    labels = labels_from(*settled(case, feedback.answers, lexicon.vocabulary), case.caption, lexicon)
+    unchosen = tuple(Unchosen(text, tuple(uncertainty)) for text, uncertainty in feedback.unchosen)
+    return Example(case.patient, views, labels.holds, case.caption, labels.unknown, labels.undecided, unchosen)
+
+
+def _added_by_reviewers(stored: Sequence[StoredCase], vocabulary: Vocabulary) -> frozenset[int]:
+    """Keywords that no imported case is tagged with: there, their absence from the list says nothing."""
+    answers = [answer for item in stored if item.feedback for answer in item.feedback.answers]
+    tags = {name for item in stored if not item.feedback for name in item.case.keywords or ()}
+    return _known([a.keyword for a in answers if a.reply == Reply.YES], vocabulary) - _known(list(tags), vocabulary)
 
 
 def _query(case: Case, views: list[Features] | ImageError, model: Model) -> Query | Problem:
@@ -106,7 +129,7 @@ def _query(case: Case, views: list[Features] | ImageError, model: Model) -> Quer
     return Query(case.id, views, answers, unreadable=bool(case.images) and not views)
 
 
-def _views(
+def views_of(
     cases: Sequence[Case], extractor: Extractor | None, digests: Sequence[str] = ()
 ) -> Iterator[list[Features] | ImageError]:
     """Each case's features, or what is wrong with its first bad image. With no extractor, images are only checked."""

@@ -1,6 +1,6 @@
 """The tables of a workspace's database. Any change here needs a migration."""
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, ForeignKey, Integer, MetaData, String, Table, Text, func
+from sqlalchemy import JSON, Boolean, Column, DateTime, Float, ForeignKey, Integer, MetaData, String, Table, Text, func
 
 metadata = MetaData()
 
@@ -20,6 +20,7 @@ cases = Table(
     "cases",
     metadata,
     Column("id", String, primary_key=True),
+    Column("ref", String, nullable=False, unique=True),  # random; it stands in addresses, since an id may name someone
     Column("patient", String, nullable=False, index=True),
     Column("split", String),  # the publisher's
     Column("header", JSON, nullable=False),  # pairs of a keyword group and a term
@@ -47,4 +48,52 @@ reports = Table(
     Column("reviewer", String, nullable=False),  # empty where an imported caption named nobody
     Column("signed", DateTime, nullable=False),  # UTC; the time of import where the source gave none
     Column("created", DateTime, nullable=False, server_default=func.now()),  # UTC
+    sqlite_autoincrement=True,  # a model version records the last id that it saw
+)
+
+# Append-only: how a report that was signed on the page came about.
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("report_id", ForeignKey("reports.id", ondelete="CASCADE"), primary_key=True),
+    Column("answers", JSON, nullable=False),
+    Column("model", Integer, nullable=False),  # 0 before there was any
+    Column("draft", Text, nullable=False),  # empty where the text began with none
+    Column("unchosen", JSON, nullable=False),
+    Column("acknowledged", JSON, nullable=False),  # the keywords that rested on a prediction, and any conflicts
+    Column("kept", Float),  # the share of the draft's words
+    Column("seconds", Float, nullable=False),
+)
+
+# Append-only: every change of an answer.
+answers = Table(
+    "answers",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("case_id", ForeignKey("cases.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("keyword", String, nullable=False),
+    Column("reply", String),  # null where the answer was taken back
+    Column("qualifiers", JSON, nullable=False),
+    Column("reviewer", String, nullable=False),
+    Column("created", DateTime, nullable=False, server_default=func.now()),  # UTC
+    sqlite_autoincrement=True,
+)
+
+# What is under way on a case.
+work = Table(
+    "work",
+    metadata,
+    Column("case_id", ForeignKey("cases.id", ondelete="CASCADE"), primary_key=True),
+    Column("saves", Integer, nullable=False, server_default="0"),
+    Column("content", JSON(none_as_null=True)),  # null where nothing has changed since the latest report
+    Column("holder", String, index=True),
+    Column("held_until", Float),  # seconds since 1970
+    Column("skipped_by", JSON, nullable=False, server_default="[]"),
+)
+
+reviewers = Table(
+    "reviewers",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("token_digest", String, unique=True),  # SHA-256; null once it is revoked
 )

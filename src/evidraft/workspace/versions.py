@@ -1,4 +1,4 @@
-"""Numbered model versions on disk: models/0001/model.json and weights.safetensors."""
+"""Numbered model versions on disk: models/0001/model.json, record.json and weights.safetensors."""
 
 import json
 import os
@@ -12,20 +12,18 @@ from safetensors.torch import load_file, save
 from evidraft.device import best_device
 from evidraft.drafting.model import Description, Model
 from evidraft.errors import WorkspaceError
+from evidraft.workspace.records import RECORD, Record, version_numbers
 
 FORMAT = 1
 _DESCRIPTION = TypeAdapter(Description)
 
 
-def version_numbers(folder: Path) -> list[int]:
-    return sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal())
-
-
-def save_version(folder: Path, model: Model) -> int:
+def save_version(folder: Path, model: Model, record: Record) -> int:
     """Writes the next version. It appears whole or not at all, since its folder gets its name last."""
     description = {"format": FORMAT, **_DESCRIPTION.dump_python(model.description, mode="json")}
     files = {
         "model.json": json.dumps(description, ensure_ascii=False).encode(),
+        RECORD: record.as_json(),
         "weights.safetensors": save({name: tensor.contiguous() for name, tensor in model.state_dict().items()}),
     }
     folder.mkdir(exist_ok=True)

@@ -1,12 +1,12 @@
 """The verbs of evidraft. The model code is imported inside those that need it, since torch takes seconds to load."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from sqlalchemy import Engine
 
@@ -16,36 +16,29 @@ from evidraft.formats.dicom.server import Server, is_address
 from evidraft.formats.reports import Format
 from evidraft.formats.reports.document import Document
 from evidraft.formats.sources import Sources, read_sources
-from evidraft.formats.tables import read_keywords, write_keywords
+from evidraft.formats.tables import read_keywords
 from evidraft.keywords.answers import Answers
-from evidraft.keywords.archive import Report
-from evidraft.keywords.proposal import propose_keywords
-from evidraft.keywords.vocabulary import Keyword, Vocabulary
-from evidraft.settings import MIN_PATIENTS, Settings, Writer
+from evidraft.keywords.vocabulary import Keyword
+from evidraft.settings import Settings, Writer
+from evidraft.workspace.backup import back_up
 from evidraft.workspace.database import connect
 from evidraft.workspace.exporting import Exported, export
-from evidraft.workspace.facts import with_header_terms
 from evidraft.workspace.importing import Imported, import_cases
+from evidraft.workspace.layout import DATABASE, MODELS, RETRIEVED
+from evidraft.workspace.naming import rename_keyword
+from evidraft.workspace.records import Version, list_versions, live_number, roll_back
+from evidraft.workspace.reviewers import Reviewers
 from evidraft.workspace.store import StoredCase, transaction
+from evidraft.workspace.uploading import upload
 
 if TYPE_CHECKING:
     from evidraft.drafting.model import Model
     from evidraft.drafting.results import Result
     from evidraft.images.extraction import Extractor
     from evidraft.learning.evaluation import Evaluation
-
-DATABASE = "workspace.sqlite"
-RETRIEVED = "dicom"  # the folder for images from a server
-PROPOSAL = "proposed-keywords.csv"
-
-
-@dataclass(frozen=True)
-class Trained:
-    model: int
-    cases: int
-    held_out: int
-    keywords: int
-    proposal: Path | None  # the keyword table that was proposed, where the cases came without keywords
+    from evidraft.workspace.desk import Desk
+    from evidraft.workspace.forgetting import Forgotten
+    from evidraft.workspace.teaching import Trained
 
 
 class Workspace:
@@ -76,6 +69,10 @@ class Workspace:
             return import_cases(engine, Client(source).read_studies(self.path.resolve() / RETRIEVED), table)
         found = read_sources(source, columns)
         return import_cases(self._create(), found, table)
+
+    def upload(self, files: Sequence[tuple[str, BinaryIO]]) -> Imported:
+        """Adds images, each with its file's name, and keeps them in the workspace."""
+        return upload(self.path, self._database(), files)
 
     def cases(self) -> list[Case]:
         return [stored.case for stored in self._contents()[0]]
@@ -131,29 +128,58 @@ class Workspace:
         outcome = export(documents, form, target, organization)
         return replace(outcome, problems=problems + outcome.problems)
 
-    def train(self, settings: Settings | None = None) -> Trained:
+    def train(self, settings: Settings | None = None) -> "Trained":
         """Trains the next model version from scratch."""
-        stored, keywords = self._contents()
-        from evidraft.images.encoder import EncoderId
-        from evidraft.learning.training import train
-        from evidraft.workspace import modelling
-        from evidraft.workspace.versions import save_version
+        engine = self._database()
+        from evidraft.workspace.teaching import train
 
-        settings = settings or Settings()
-        sides = modelling.teaching_sides(stored)
-        modelling.require_training_cases(sides)
-        keywords = modelling.without_test_keywords(keywords, sides)
-        stored = sides[Split.TRAIN] + sides[Split.VALIDATION]
-        proposal, count = None if keywords else self.path / PROPOSAL, len(sides[Split.TRAIN])
-        if not any(item.case.keywords for item in stored):  # an empty column says nothing
-            stored = [replace(item, case=replace(item.case, keywords=None)) for item in stored]
-        cases = [item.case for item in stored]
-        lexicon = modelling.lexicon_for(cases[:count], Vocabulary(keywords or self._propose(cases[:count])))
-        encoder = EncoderId.from_name(settings.encoder) if any(case.images for case in cases) else None
-        examples = modelling.examples_of(stored, lexicon, modelling.extractor_for(encoder, self.path))
-        training, held_out = examples[:count], examples[count:]
-        version = save_version(self.path / "models", train(training, held_out, lexicon, encoder, settings))
-        return Trained(version, len(training), len(held_out), len(lexicon.vocabulary), proposal)
+        return train(self.path, engine, settings or Settings())
+
+    def learn(self, settings: Settings | None = None) -> "Version | None":
+        """Updates the live version from what has been reviewed since, or gives None where nothing has.
+
+        `settings` count only where there is no version yet.
+        """
+        engine = self._database()
+        from evidraft.workspace.teaching import learn
+
+        return learn(self.path, engine, settings or Settings())
+
+    def versions(self) -> list[Version]:
+        self._database()
+        return list_versions(self.path / MODELS)
+
+    def roll_back(self, version: int) -> None:
+        """Makes this version the live one. The next update starts from it."""
+        self._database()
+        roll_back(self.path, version)
+
+    def desk(self) -> "Desk":
+        """Where cases are handed out, answered and signed. It keeps the live model in memory."""
+        engine = self._database()
+        from evidraft.workspace.desk import Desk
+
+        return Desk(self.path, engine)
+
+    def reviewers(self) -> Reviewers:
+        return Reviewers(self._database())
+
+    def rename_keyword(self, old: str, new: str) -> Keyword:
+        """Renames a keyword or, where `new` is a keyword already, merges it into that. The old name stays a synonym."""
+        return rename_keyword(self._database(), old, new)
+
+    def forget(self, patient: str) -> "Forgotten":
+        """Deletes a patient's cases, history and features, and replaces every version by one trained without them."""
+        engine = self._database()
+        from evidraft.workspace.forgetting import forget
+
+        self._loaded = None
+        return forget(self.path, engine, patient)
+
+    def back_up(self, out: str | PathLike[str]) -> None:
+        """Copies the workspace, which may be in use, to a new folder."""
+        self._database()
+        back_up(self.path, Path(out))
 
     def draft(
         self,
@@ -190,7 +216,7 @@ class Workspace:
         writer: Writer | str = Writer.CHECKED,
         columns: Mapping[str, str] | None = None,
     ) -> "Evaluation":
-        """Scores the latest model on a table of labelled cases or else on the test split, or the held-out patients."""
+        """Scores the live model on a table of labelled cases or else on the test split, or the held-out patients."""
         model, extractor = self._model()
         from evidraft.learning.evaluation import evaluate
         from evidraft.workspace import modelling
@@ -225,26 +251,15 @@ class Workspace:
         with transaction(self._database()) as store:
             return list(store.cases().values()), store.keywords()
 
-    def _propose(self, cases: list[Case]) -> list[Keyword]:
-        captions = [Report(c.patient, c.caption, frozenset()) for c in cases if c.caption]
-        proposed = with_header_terms(propose_keywords(captions), cases)
-        if not proposed:
-            raise WorkspaceError(
-                f"no keywords, and no phrase that {MIN_PATIENTS} patients' captions share to propose as one"
-            )
-        if not (self.path / PROPOSAL).exists():  # the user may be editing it
-            write_keywords(self.path / PROPOSAL, proposed)
-        return read_keywords(self.path / PROPOSAL)
-
     def _model(self) -> "tuple[Model, Extractor | None]":
         self._database()
         from evidraft.workspace.modelling import extractor_for
-        from evidraft.workspace.versions import load_version, version_numbers
+        from evidraft.workspace.versions import load_version
 
-        numbers = version_numbers(self.path / "models")
-        if not numbers:
+        live = live_number(self.path / MODELS)
+        if not live:
             raise WorkspaceError(f"{self.path} has no model yet: run `evidraft train {self.path}`")
-        if self._loaded is None or self._loaded[0].version != numbers[-1]:
-            model = load_version(self.path / "models", numbers[-1])
+        if self._loaded is None or self._loaded[0].version != live:
+            model = load_version(self.path / MODELS, live)
             self._loaded = model, extractor_for(model.description.encoder, self.path)
         return self._loaded

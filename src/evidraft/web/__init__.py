@@ -1,0 +1,1 @@
+"""The server and its page: a thin layer over Workspace."""

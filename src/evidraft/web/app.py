@@ -1,0 +1,81 @@
+"""The application: the interface under /api/, and the page."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from evidraft.errors import EvidraftError, NotFoundError, StaleError
+from evidraft.web import case_routes, keyword_routes, learning_routes, review_routes
+from evidraft.web.background import Background
+from evidraft.web.bodies import Failure
+from evidraft.web.context import Services
+from evidraft.web.guard import Access, Guard
+from evidraft.workspace import Workspace
+
+PAGE = Path(__file__).parent / "page"
+FAILURES = {
+    400: "The host name is not the server's, or the body cannot be parsed.",
+    401: "The token is missing or revoked.",
+    403: "The request comes from another origin.",
+    404: "There is no such case, view or version.",
+    409: "The case has changed, or another reviewer holds it. Nothing was saved.",
+    411: "The body's length is not stated.",
+    413: "The body is over its limit: 1 MiB, or 512 MiB for an upload.",
+    422: "The request cannot be carried out, for the reason in `detail`. Nothing was saved.",
+}
+
+
+def create_app(workspace: Workspace, access: Access, learn_every: int, encoder: str) -> FastAPI:
+    desk = workspace.desk()
+    background = Background(workspace.path, desk.catalogue, learn_every, encoder)
+    desk.curator.keywords()  # loads the model: a damaged one stops the start, and the first reviewer does not wait
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with background.running():
+            yield
+
+    # FastAPI's own documentation pages load their scripts from a CDN.
+    app = FastAPI(
+        title="evidraft",
+        version=version("evidraft"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+        exception_handlers={EvidraftError: _explain, RequestValidationError: _explain_invalid},
+    )
+    app.state.services = Services(workspace, desk, background)
+    api = APIRouter(
+        prefix="/api",
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # it documents what Guard enforces
+        responses={status: {"model": Failure, "description": text} for status, text in FAILURES.items()},
+    )
+    for routes in (case_routes, review_routes, keyword_routes, learning_routes):
+        api.include_router(routes.router)
+    app.include_router(api)
+    app.add_api_route("/", lambda: FileResponse(PAGE / "index.html"), include_in_schema=False)
+    app.mount("/page", StaticFiles(directory=PAGE))
+    app.add_middleware(Guard, access=access, reviewers=workspace.reviewers())
+    return app
+
+
+async def _explain(_: Request, error: EvidraftError) -> JSONResponse:
+    status = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, StaleError) else 422
+    return _failure(status, str(error))
+
+
+async def _explain_invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    first = error.errors()[0]
+    return _failure(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+
+
+def _failure(status: int, detail: str) -> JSONResponse:
+    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)

@@ -1,0 +1,89 @@
+"""What the server does while reviewing goes on: it looks at waiting cases, and learns from signed ones."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from evidraft.errors import EvidraftError
+from evidraft.workspace.catalogue import Catalogue, Overview
+
+PAUSE = 1.0  # seconds between looks at the workspace, which a command may have changed
+FIRST_UPDATE = 8  # reports
+
+
+def reports_due(overview: Overview, every: int) -> int:
+    """A small archive learns sooner: whenever it has grown by half."""
+    return min(every, max(FIRST_UPDATE, (overview.signed - overview.unlearned) // 2))
+
+
+class Background:
+    """An update is `evidraft learn` in a process of its own, which shares no interpreter lock with the reviewers."""
+
+    def __init__(self, path: Path, catalogue: Catalogue, every: int, encoder: str) -> None:
+        self.every, self.learning = every, False
+        self.failure: str | None = None  # for the page alone: it may name a patient's file
+        self._command = [sys.executable, "-P", "-m", "evidraft", "learn", f"--encoder={encoder}", str(path.resolve())]
+        self._catalogue, self._stopping, self._asked = catalogue, threading.Event(), threading.Event()
+        self._failed_at = 0  # unlearned reports
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        threads = [threading.Thread(target=loop, daemon=True) for loop in (self._keep_looking, self._keep_learning)]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            for thread in threads:
+                thread.join()
+
+    def learn_now(self) -> None:
+        self._asked.set()
+
+    @property
+    def busy(self) -> bool:
+        return self._asked.is_set() or self.learning
+
+    def _keep_looking(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                for _ in self._catalogue.look_ahead():
+                    if self._stopping.is_set():
+                        return
+            except EvidraftError as error:
+                self.failure = str(error)
+            self._stopping.wait(PAUSE)
+
+    def _keep_learning(self) -> None:
+        while not self._stopping.wait(PAUSE):
+            try:
+                overview = self._catalogue.overview()
+            except EvidraftError as error:
+                self.failure = str(error)
+                continue
+            is_due = self.every and overview.unlearned >= self._failed_at + reports_due(overview, self.every)
+            if is_due or self._asked.is_set():
+                self.learning = True
+                self._asked.clear()
+                self.failure = self._learn()
+                self._failed_at = overview.unlearned if self.failure else 0
+                self.learning = False
+
+    def _learn(self) -> str | None:
+        environment = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2))} | dict(os.environ)
+        with subprocess.Popen(
+            self._command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        ) as process:
+            while not self._stopping.is_set():
+                try:
+                    last_line = process.communicate(timeout=PAUSE)[1].strip().rpartition("\n")[2]
+                except subprocess.TimeoutExpired:
+                    continue
+                return (last_line.removeprefix("error: ") or "the update was stopped") if process.returncode else None
+            process.kill()
+        return None

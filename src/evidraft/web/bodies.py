@@ -1,0 +1,92 @@
+"""The bodies of requests, with their limits."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from evidraft.keywords.answers import MAX_QUALIFIER_LENGTH
+from evidraft.web import limits
+from evidraft.workspace.work import Answer, Reply, Work
+
+Name = Annotated[str, Field(min_length=1, max_length=500)]
+Text = Annotated[str, Field(max_length=limits.TEXT)]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Qualifier = Annotated[str, Field(min_length=1, max_length=MAX_QUALIFIER_LENGTH)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class AnswerBody(Body):
+    keyword: Name
+    reply: Reply
+    qualifiers: list[Qualifier] = Field([], max_length=limits.QUALIFIERS)
+
+
+class WorkBody(Body):
+    answers: list[AnswerBody] = Field([], max_length=limits.ANSWERS)
+    """All the answers so far. Any that is left out is taken back."""
+    text: Text | None = None
+    """Null until the reviewer types: so long, the picked draft stands for it."""
+    pick: Count = 0
+    draft: Text = ""
+    """The draft that the text began as."""
+    model: Count = 0
+    """The version that wrote that draft."""
+    seconds: float = Field(0, ge=0, le=10**6)
+
+    def as_work(self) -> Work:
+        answers = tuple(Answer(answer.keyword, answer.reply, tuple(answer.qualifiers)) for answer in self.answers)
+        return Work(answers, self.text, self.pick, self.draft, self.model, self.seconds)
+
+
+class Saving(Body):
+    revision: Count
+    """That of the sheet which this work builds on. Any other is refused."""
+    work: WorkBody
+
+
+class Signing(Saving):
+    despite_conflicts: bool = False
+
+
+class Search(Body):
+    text: str = Field("", max_length=limits.SEARCH)
+    signed: bool | None = None
+    offset: Count = 0
+    limit: Count = 100
+
+
+class Focus(Body):
+    keyword: Name | None = None
+
+
+class NewKeyword(Body):
+    name: Name
+    group: Literal["", "modality", "plane", "technique", "region", "side", "anatomy", "finding"] = ""
+
+
+class Renaming(Body):
+    old: Name
+    new: Name
+    """The name of another keyword merges the two."""
+
+
+class Grid(Body):
+    keyword: Name
+    count: int = Field(24, ge=1, le=limits.GRID)
+
+
+class GridAnswers(Body):
+    keyword: Name
+    replies: dict[Name, Reply] = Field(max_length=limits.GRID)
+    """By each case's ref."""
+
+
+class Rollback(Body):
+    version: Count
+
+
+class Failure(BaseModel):
+    detail: str

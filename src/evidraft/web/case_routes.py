@@ -1,0 +1,79 @@
+"""Finding cases, adding them, and their pictures."""
+
+import io
+import math
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from fastapi import APIRouter, File, Query, Response, UploadFile
+from PIL import Image
+
+from evidraft.images.grey import Grey
+from evidraft.images.pixels import read_grey, read_image
+from evidraft.web import limits
+from evidraft.web.bodies import Search
+from evidraft.web.context import Ref, Reviewer, Served
+from evidraft.workspace.catalogue import Entry
+from evidraft.workspace.importing import Imported
+
+LONGEST_SIDE = 4096  # pixels that are sent to the page
+
+router = APIRouter(tags=["cases"])
+
+
+@dataclass(frozen=True)
+class Found:
+    total: int
+    cases: list[Entry]
+
+
+@router.get("/cases")
+def list_cases(served: Served, reviewer: Reviewer, signed: bool | None = None) -> list[Entry]:
+    """Unsigned cases, most informative first; then signed ones, latest first."""
+    return served.desk.catalogue.worklist(reviewer, signed)
+
+
+@router.post("/search")
+def search(served: Served, reviewer: Reviewer, body: Search) -> Found:
+    """A page of the cases whose id, patient or report has every word. It is a POST so that no address holds them."""
+    entries = served.desk.catalogue.worklist(reviewer, body.signed, body.text)
+    return Found(len(entries), entries[body.offset :][: body.limit])
+
+
+@router.post("/uploads")
+def upload(served: Served, files: Annotated[list[UploadFile], File(max_length=limits.UPLOAD_FILES)]) -> Imported:
+    """Each picture becomes a case, and so does each DICOM study. At most 512 MiB and 1,000 files at once."""
+    return served.workspace.upload([(file.filename or "", file.file) for file in files])
+
+
+@router.get("/cases/{ref}/views/{view}", response_class=Response, responses={200: {"content": {"image/png": {}}}})
+def picture(
+    served: Served, ref: Ref, view: int, size: Annotated[int, Query(ge=16, le=LONGEST_SIDE)] = LONGEST_SIDE
+) -> Response:
+    """A view, counted from 0, in its default window and at most `size` pixels wide and high."""
+    image, encoded = read_image(served.desk.catalogue.view(ref, view)), io.BytesIO()
+    image.thumbnail((size, size))
+    image.info.clear()
+    image.save(encoded, "PNG", compress_level=1)
+    return Response(encoded.getvalue(), media_type="image/png")
+
+
+@router.get(
+    "/cases/{ref}/views/{view}/values",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}, 204: {"description": "The view is in colour."}},
+)
+def values(served: Served, ref: Ref, view: int) -> Response:
+    """Grey values at full depth, for window/level, as little-endian float32.
+
+    The first six are the columns, the rows, the window's center and width, and whether it is sigmoid and inverted.
+    """
+    grey = read_grey(served.desk.catalogue.view(ref, view))
+    return Response(_packed(grey), media_type="application/octet-stream") if grey else Response(None, 204)
+
+
+def _packed(grey: Grey) -> bytes:
+    image = Image.fromarray(grey.values.astype(np.float32)).reduce(math.ceil(max(grey.values.shape) / LONGEST_SIDE))
+    head = [*image.size, grey.window.center, grey.window.width, grey.window.sigmoid, grey.inverted]
+    return np.array(head, "<f4").tobytes() + np.asarray(image, "<f4").tobytes()

@@ -1,0 +1,47 @@
+"""Curating keywords."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter
+
+from evidraft.keywords.vocabulary import Keyword
+from evidraft.web.bodies import Grid, GridAnswers, NewKeyword, Renaming
+from evidraft.web.context import Reviewer, Served
+from evidraft.workspace.curating import Likely
+
+router = APIRouter(prefix="/keywords", tags=["keywords"])
+
+
+@dataclass(frozen=True)
+class Answered:
+    left: list[str]  # the refs of cases that were held, signed or answered otherwise in the meantime
+
+
+@router.get("")
+def list_keywords(served: Served) -> list[Keyword]:
+    """The workspace's keywords."""
+    return list(served.desk.curator.keywords())
+
+
+@router.post("")
+def add_keyword(served: Served, body: NewKeyword) -> Keyword:
+    """Adds a keyword of at most 100 characters. A name or synonym that is known gives its keyword."""
+    return served.desk.curator.add_keyword(body.name, body.group)
+
+
+@router.post("/rename")
+def rename_keyword(served: Served, body: Renaming) -> Keyword:
+    """Renames a keyword or merges it into another. The old name stays as a synonym."""
+    return served.desk.curator.rename_keyword(body.old, body.new)
+
+
+@router.post("/likely")
+def likely_cases(served: Served, body: Grid) -> list[Likely]:
+    """Unsigned cases on which the keyword is open, likeliest first."""
+    return served.desk.curator.likely(body.keyword, body.count)
+
+
+@router.post("/answers")
+def answer_many(served: Served, reviewer: Reviewer, body: GridAnswers) -> Answered:
+    """Answers one keyword on many cases."""
+    return Answered(served.desk.curator.answer(body.keyword, body.replies, reviewer))

@@ -1,0 +1,58 @@
+"""How the work and the model are getting on."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter
+
+from evidraft.web.background import reports_due
+from evidraft.web.bodies import Rollback
+from evidraft.web.context import Reviewer, Served
+from evidraft.workspace.catalogue import Period
+from evidraft.workspace.records import Version
+
+router = APIRouter(tags=["learning"])
+
+
+@dataclass(frozen=True)
+class Summary:
+    reviewer: str
+    waiting: int
+    signed: int
+    model: int  # 0 before the first version
+    learning: bool
+    reports_to_update: int | None  # None where the server does not learn by itself
+    failure: str | None  # of the latest work in the background
+
+
+@dataclass(frozen=True)
+class Progress:
+    versions: list[Version]
+    periods: list[Period]
+
+
+@router.get("/status")
+def status(served: Served, reviewer: Reviewer) -> Summary:
+    """Who you are, what waits, and whether an update is under way."""
+    background, learning = served.background, served.background.busy  # first: an update may end while this reads
+    overview = served.desk.catalogue.overview()
+    live = next((version.number for version in overview.versions if version.live), 0)
+    to_go = max(0, reports_due(overview, background.every) - overview.unlearned) if background.every else None
+    return Summary(reviewer, overview.waiting, overview.signed, live, learning, to_go, background.failure)
+
+
+@router.get("/progress")
+def progress(served: Served) -> Progress:
+    """Held-out quality by model version; time per case and the kept share of drafts, as reports were signed."""
+    return Progress(served.workspace.versions(), served.desk.catalogue.periods())
+
+
+@router.post("/learn", status_code=202)
+def learn(served: Served) -> None:
+    """Starts an update in the background. `/api/status` tells when it has ended."""
+    served.background.learn_now()
+
+
+@router.post("/rollback", status_code=204)
+def roll_back(served: Served, body: Rollback) -> None:
+    """Makes a version the live one, once any update that is under way has ended."""
+    served.workspace.roll_back(body.version)

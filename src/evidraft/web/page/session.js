@@ -1,0 +1,156 @@
+// One open case: the reviewer's work, its undo history, and keeping the server up to date with it.
+
+import { post, put } from "./api.js";
+
+const TYPING_PAUSE = 350; // ms before typed text is saved
+const RETRY = 3000; // ms
+const IDLE = 60; // seconds; a longer gap between two actions is a break, and not time on the case
+const UNSENT = "unsent"; // in sessionStorage, which outlasts a reload and ends with the tab
+
+export class Session {
+  #undone = [];
+  #saving = null;
+  #timer;
+  #lastAction = performance.now();
+  #typing = false;
+
+  /** `onChange` is called whenever there is something new to show, and `onRefusal` with a Refusal. */
+  constructor(sheet, onChange, onRefusal) {
+    Object.assign(this, { sheet, work: sheet.work, onChange, onRefusal, stale: false });
+    const unsent = JSON.parse(sessionStorage.getItem(UNSENT));
+    // A save that was under way at the reload may or may not have arrived.
+    const follows = unsent?.ref === sheet.ref && [unsent.revision, unsent.revision + 1].includes(sheet.revision);
+    if (follows && !sheet.held_by && (unsent.revision === sheet.revision || sameWork(unsent.sending, sheet.work))) {
+      this.work = unsent.work;
+      this.#timer = setTimeout(() => this.flush());
+    }
+  }
+
+  get isSaved() {
+    return this.work === this.sheet.work;
+  }
+
+  get isLocked() {
+    return this.stale || Boolean(this.sheet.held_by);
+  }
+
+  get canUndo() {
+    return this.#undone.length > 0;
+  }
+
+  get pickedDraft() {
+    const { drafts } = this.sheet.suggestions;
+    return drafts[Math.min(this.work.pick, drafts.length - 1)];
+  }
+
+  /** The reviewer's text or, until they type, the picked draft. */
+  get text() {
+    return this.work.text ?? this.pickedDraft?.text ?? "";
+  }
+
+  answerTo(keyword) {
+    return this.work.answers.find((answer) => answer.keyword === keyword);
+  }
+
+  lineOf(keyword) {
+    return this.sheet.suggestions.keywords.find((line) => line.name === keyword);
+  }
+
+  /** A null reply takes the answer back. A yes replaces a yes to a keyword that it excludes. */
+  answer(keyword, reply, qualifiers = []) {
+    const rivals = reply === "yes" ? (this.lineOf(keyword)?.excludes ?? []) : [];
+    const isReplaced = (other) =>
+      other.keyword === keyword || (other.reply === "yes" && rivals.includes(other.keyword));
+    const others = this.work.answers.filter((other) => !isReplaced(other));
+    this.#change({ answers: reply ? [...others, { keyword, reply, qualifiers }] : others });
+  }
+
+  pick(index) {
+    if (this.sheet.suggestions.drafts[index]) this.#change({ pick: index, text: null });
+  }
+
+  type(text) {
+    this.#change({ ...this.#origin(), text }, true);
+  }
+
+  undo() {
+    if (!this.canUndo || this.isLocked) return;
+    this.#typing = false;
+    this.#adopt({ ...this.#undone.pop(), seconds: this.work.seconds }, 0);
+  }
+
+  /** Resolves when the server has the work, or has refused it. Saves go one at a time, each on the last revision. */
+  flush() {
+    clearTimeout(this.#timer);
+    this.#saving ??= this.#save().finally(() => (this.#saving = null));
+    return this.#saving;
+  }
+
+  async sign(despiteConflicts) {
+    const work = { ...this.work, ...this.#origin(), text: this.text, seconds: this.#seconds() };
+    const body = { revision: this.sheet.revision, work, despite_conflicts: despiteConflicts };
+    await post(`/cases/${this.sheet.ref}/sign`, body);
+  }
+
+  /** Lets go of work that the server has refused as stale. */
+  discard() {
+    sessionStorage.removeItem(UNSENT);
+  }
+
+  #origin() {
+    return this.work.text === null ? { draft: this.text, model: this.sheet.suggestions.model } : {};
+  }
+
+  #seconds() {
+    const gap = (performance.now() - this.#lastAction) / 1000;
+    this.#lastAction = performance.now();
+    return this.work.seconds + Math.min(gap, IDLE);
+  }
+
+  #change(changes, typing = false) {
+    if (this.isLocked) return;
+    if (!(typing && this.#typing)) this.#undone.push(this.work);
+    this.#typing = typing;
+    this.#adopt({ ...this.work, ...changes, seconds: this.#seconds() }, typing ? TYPING_PAUSE : 0);
+  }
+
+  #adopt(work, delay) {
+    this.work = work;
+    this.#remember();
+    clearTimeout(this.#timer);
+    if (delay) this.#timer = setTimeout(() => this.flush(), delay);
+    else this.flush();
+    this.onChange();
+  }
+
+  #remember() {
+    const { ref, revision } = this.sheet;
+    if (this.isSaved) sessionStorage.removeItem(UNSENT);
+    else sessionStorage.setItem(UNSENT, JSON.stringify({ ref, revision, work: this.work, sending: this.sending }));
+  }
+
+  async #save() {
+    while (!this.isSaved && !this.stale) {
+      const work = (this.sending = this.work);
+      this.#remember();
+      try {
+        this.sheet = { ...(await put(`/cases/${this.sheet.ref}/work`, { revision: this.sheet.revision, work })), work };
+      } catch (refusal) {
+        this.onRefusal(refusal);
+        if (refusal.status === 422 && work.answers !== this.sheet.work.answers) {
+          this.work = { ...this.work, answers: this.sheet.work.answers };
+          continue;
+        }
+        this.stale = refusal.status === 409;
+        if (!this.stale) this.#timer = setTimeout(() => this.flush(), RETRY);
+        return this.onChange();
+      }
+      this.#remember();
+      this.onChange();
+    }
+  }
+}
+
+function sameWork(one, other) {
+  return one?.text === other.text && one?.seconds === other.seconds;
+}

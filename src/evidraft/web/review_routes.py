@@ -1,0 +1,60 @@
+"""Reviewing one case."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter
+
+from evidraft.web.bodies import Focus, Saving, Signing, WorkBody
+from evidraft.web.context import Ref, Reviewer, Served
+from evidraft.workspace.catalogue import Insight
+from evidraft.workspace.review_store import Signature
+from evidraft.workspace.sheets import Sheet
+
+router = APIRouter(tags=["review"])
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+
+
+@router.post("/next")
+def next_case(served: Served, reviewer: Reviewer) -> Sheet | None:
+    """Takes the most informative case that nobody else holds. Null where the queue is empty."""
+    return served.desk.next(reviewer)
+
+
+@router.post("/cases/{ref}/open")
+def open_case(served: Served, reviewer: Reviewer, ref: Ref) -> Sheet:
+    """Takes this case, to review or to amend. If another reviewer holds it, it can only be read."""
+    return served.desk.open(ref, reviewer)
+
+
+@router.put("/cases/{ref}/work")
+def save_work(served: Served, reviewer: Reviewer, ref: Ref, body: Saving) -> Sheet:
+    """Saves answers and text, and gives the keywords, questions and drafts that follow from them."""
+    return served.desk.save(ref, reviewer, body.revision, body.work.as_work())
+
+
+@router.post("/cases/{ref}/sign")
+def sign(served: Served, reviewer: Reviewer, ref: Ref, body: Signing) -> Signature:
+    """Signs `work.text`. A text that contradicts the answers is refused, unless `despite_conflicts` is set."""
+    return served.desk.sign(ref, reviewer, body.revision, body.work.as_work(), body.despite_conflicts)
+
+
+@router.post("/cases/{ref}/skip", status_code=204)
+def skip(served: Served, reviewer: Reviewer, ref: Ref) -> None:
+    """Frees the case. It keeps its work, and is not handed to this reviewer again."""
+    served.desk.skip(ref, reviewer)
+
+
+@router.post("/cases/{ref}/completion")
+def complete(served: Served, ref: Ref, body: WorkBody) -> Completion:
+    """What may be appended to `text`; often nothing. It saves nothing."""
+    return Completion(served.desk.complete(ref, body.as_work()))
+
+
+@router.post("/cases/{ref}/insight")
+def insight(served: Served, ref: Ref, body: Focus) -> Insight:
+    """Where the model looked for a keyword, and the most similar signed cases."""
+    return served.desk.catalogue.insight(ref, body.keyword)

@@ -1,0 +1,99 @@
+"""Work on one keyword at a time: adding it, and answering it across many cases."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Engine
+
+from evidraft.errors import AnswerError
+from evidraft.keywords.vocabulary import Keyword, Vocabulary
+from evidraft.workspace.advisor import Advisors
+from evidraft.workspace.naming import clean_name, rename_keyword
+from evidraft.workspace.store import transaction
+from evidraft.workspace.survey import Survey
+from evidraft.workspace.work import Answer, Reply, checked, consistent, work_on
+
+MOST_KEYWORDS = 2000
+
+
+@dataclass(frozen=True)
+class Likely:
+    ref: str
+    id: str
+    probability: float | None
+
+
+class Curator:
+    def __init__(self, engine: Engine, advisors: Advisors, survey: Survey) -> None:
+        self._engine, self._advisors, self._survey = engine, advisors, survey
+
+    def keywords(self) -> tuple[Keyword, ...]:
+        return self._advisors.current().model.vocabulary.keywords
+
+    def add_keyword(self, name: str, group: str = "") -> Keyword:
+        """It can be answered and drafted at once, and is predicted after an update. A known name gives its keyword."""
+        name = clean_name(name)
+        self._list_the_models()
+        with transaction(self._engine, writing=True) as store:
+            known = Vocabulary(store.keywords())
+            if (at := known.get(name)) is not None:
+                return known.keywords[at]
+            if len(known) >= MOST_KEYWORDS:
+                raise AnswerError(f"no keyword can be added to a workspace that has {MOST_KEYWORDS}")
+            keyword = Keyword(name, group, any(other.exclusive and other.group == group for other in known))
+            store.put_keywords([keyword])
+        return keyword
+
+    def rename_keyword(self, old: str, new: str) -> Keyword:
+        self._list_the_models()
+        return rename_keyword(self._engine, old, new)
+
+    def likely(self, keyword: str, count: int) -> list[Likely]:
+        """The free, unsigned cases with an image on which the keyword is still open, likeliest first."""
+        vocabulary = self._advisors.current().model.vocabulary
+        index = vocabulary.index(keyword)
+        found: list[Likely] = []
+        with transaction(self._engine) as store:
+            rows = [row for row in store.reviews.listed(unsigned_only=True) if not row.holder]
+            glances = ((row, self._survey.glances.get(row.id)) for row in rows)
+            ranked = [
+                Likely(r.ref, r.id, g.probability.get(vocabulary.names[index]) if g else None) for r, g in glances
+            ]
+            for case in sorted(ranked, key=lambda case: (-(case.probability or 0), case.ref)):
+                stored = store.cases(case.id)[case.id]
+                given = work_on(stored.case, stored.feedback, store.reviews.standing(case.id).work).answers
+                if stored.digests and all(vocabulary.get(answer.keyword) != index for answer in given):
+                    found.append(case)
+                if len(found) == count:
+                    break
+        return found
+
+    def answer(self, keyword: str, replies: Mapping[str, Reply], reviewer: str) -> list[str]:
+        """Answers one keyword on many cases. It gives the refs that it left: held, signed, or answered otherwise."""
+        vocabulary, left = self._advisors.current().model.vocabulary, []
+        name = vocabulary.names[vocabulary.index(keyword)]
+        with transaction(self._engine, writing=True) as store:
+            for ref, reply in replies.items():
+                case_id = store.reviews.id_of(ref)
+                stored, standing = store.cases(case_id)[case_id], store.reviews.standing(case_id)
+                work = work_on(stored.case, stored.feedback, standing.work)
+                before = consistent(stored.case, work.answers, vocabulary)
+                after = (*before, Answer(name, reply))
+                try:
+                    checked(stored.case, after, vocabulary)
+                except AnswerError:
+                    left.append(ref)
+                    continue
+                if standing.holder or stored.case.caption:
+                    left.append(ref)
+                    continue
+                store.reviews.log_answers(case_id, before, after, reviewer)
+                store.reviews.save(case_id, replace(work, answers=after))
+        return left
+
+    def _list_the_models(self) -> None:
+        """Keywords that were only proposed become the workspace's own, once a reviewer builds on them."""
+        keywords = self.keywords()
+        with transaction(self._engine, writing=True) as store:
+            listed = Vocabulary(store.keywords())
+            store.put_keywords([keyword for keyword in keywords if listed.get(keyword.name) is None])

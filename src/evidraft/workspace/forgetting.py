@@ -1,0 +1,70 @@
+"""Deleting a patient whole."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Engine
+
+from evidraft.cases import Split
+from evidraft.errors import NotFoundError
+from evidraft.images.files import file_and_frame
+from evidraft.settings import Settings
+from evidraft.workspace.layout import DATABASE, FEATURES, MODELS, RETRIEVED, UPLOADS, models_lock
+from evidraft.workspace.live import current_keywords, load_live
+from evidraft.workspace.modelling import teaching_sides
+from evidraft.workspace.records import ROLLBACK, version_numbers
+from evidraft.workspace.store import StoredCase, transaction
+from evidraft.workspace.teaching import train_on
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    cases: int
+    model: int | None  # the only version that is left, if any is
+    outside: list[Path]  # the patient's image files outside the workspace, which are not evidraft's to delete
+
+
+def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
+    """The cases go last, so that an interrupted run can be repeated."""
+    folder = path / MODELS
+    with models_lock(path):
+        with transaction(engine) as store:
+            stored, listed, marker = list(store.cases().values()), store.keywords(), store.reviews.marker()
+        own = [item for item in stored if item.case.patient == patient]
+        others = [item for item in stored if item.case.patient != patient]
+        if not own:
+            raise NotFoundError("the workspace has no such patient")
+
+        old, model = version_numbers(folder), None
+        if old and teaching_sides(others)[Split.TRAIN]:
+            live = load_live(folder, Settings())
+            model = train_on(path, others, current_keywords(live, listed), marker, live.description.settings).model
+        (folder / ROLLBACK).unlink(missing_ok=True)
+        for home in [*folder.glob(".unfinished-*"), *(folder / f"{number:04}" for number in old)]:
+            shutil.rmtree(home.rename(folder / ".unfinished-removal"))
+
+        files = _files(own) - _files(others)
+        inside = {f for f in files for name in (RETRIEVED, UPLOADS) if f.is_relative_to(path.resolve() / name)}
+        for file in inside:
+            file.unlink(missing_ok=True)
+        if (path / FEATURES).exists():
+            _erase_features(path / FEATURES, {digest for item in own for digest in item.digests})
+        with transaction(engine, writing=True) as store:
+            store.delete_patient(patient)
+        with closing(sqlite3.connect(path / DATABASE, timeout=60)) as database:
+            database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")  # deleted rows linger in free pages
+    return Forgotten(len(own), model, sorted(files - inside))
+
+
+def _files(stored: Sequence[StoredCase]) -> set[Path]:
+    return {file_and_frame(view)[0] for item in stored for view in item.case.images}
+
+
+def _erase_features(cache: Path, digests: Iterable[str]) -> None:
+    with closing(sqlite3.connect(cache, timeout=60)) as database, database:
+        database.execute("PRAGMA secure_delete = ON")
+        database.executemany("DELETE FROM features WHERE digest = ?", [(digest,) for digest in digests])

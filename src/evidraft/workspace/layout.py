@@ -1,0 +1,17 @@
+"""The files of a workspace's folder."""
+
+from pathlib import Path
+
+from filelock import FileLock
+
+DATABASE = "workspace.sqlite"
+FEATURES = "features.sqlite"
+MODELS = "models"
+RETRIEVED = "dicom"  # images from a server
+UPLOADS = "uploads"  # images from the page
+PROPOSAL = "proposed-keywords.csv"
+
+
+def models_lock(workspace: Path) -> FileLock:
+    """Held by whoever adds, removes or copies model versions. The system frees it when its process dies."""
+    return FileLock(workspace / "models.lock")

@@ -1,0 +1,50 @@
+"""The live version, brought up to the workspace's keywords without any training."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from evidraft.cases import Case
+from evidraft.drafting.model import Model
+from evidraft.drafting.reviewing import ReviewModel
+from evidraft.drafting.style import Style
+from evidraft.keywords.archive import Report
+from evidraft.keywords.lexicon import Lexicon
+from evidraft.keywords.mentions import stated_keywords
+from evidraft.keywords.vocabulary import Keyword, Vocabulary
+from evidraft.learning.growth import grown, with_more_keywords
+from evidraft.learning.training import describe
+from evidraft.settings import Settings
+from evidraft.workspace.modelling import lexicon_for
+from evidraft.workspace.records import live_number
+from evidraft.workspace.versions import load_version
+
+
+def load_live(folder: Path, settings: Settings) -> Model:
+    """Before the first version it is version 0, which has no keywords and has seen no image."""
+    if number := live_number(folder):
+        return load_version(folder, number)
+    return grown(Model, describe([], Lexicon(Vocabulary([])), None, settings), None)
+
+
+def current_keywords(model: Model, listed: Sequence[Keyword]) -> tuple[Keyword, ...]:
+    """The model's keywords as the workspace now has them, in their order, and then the workspace's others."""
+    table = Vocabulary(listed)
+    known = (keyword if (at := table.get(keyword.name)) is None else listed[at] for keyword in model.vocabulary)
+    return tuple(dict.fromkeys([*known, *listed]))
+
+
+def with_keywords(model: Model, keywords: Sequence[Keyword], training: Callable[[], Sequence[Case]]) -> ReviewModel:
+    """Added keywords need no archive. After a rename or a merge, the wording is counted again from `training`."""
+    description, count = model.description, len(model.vocabulary)
+    if tuple(keywords[:count]) == description.keywords:
+        return grown(ReviewModel, with_more_keywords(description, keywords[count:]), model)
+    cases, vocabulary = training(), Vocabulary(keywords)
+    lexicon = lexicon_for(cases, vocabulary)
+
+    def holding(case: Case) -> frozenset[int]:
+        tagged = (vocabulary.get(name) for name in case.keywords or ())
+        return frozenset(k for k in tagged if k is not None) or frozenset(stated_keywords(case.caption or "", lexicon))
+
+    style = Style.from_reports([Report(c.patient, c.caption, holding(c)) for c in cases if c.caption], lexicon)
+    return grown(ReviewModel, replace(description, keywords=tuple(keywords), style=style), model)

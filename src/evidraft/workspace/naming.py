@@ -1,0 +1,40 @@
+"""Naming keywords. History is never rewritten: an old name lives on as a synonym."""
+
+from dataclasses import replace
+
+from sqlalchemy import Engine
+
+from evidraft.errors import AnswerError
+from evidraft.keywords.vocabulary import Keyword, Vocabulary, key_of
+from evidraft.workspace.store import transaction
+
+LONGEST_NAME = 100
+
+
+def clean_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not any(character.isalnum() for character in key_of(name)):
+        raise AnswerError("a keyword needs a letter or a digit")
+    if len(name) > LONGEST_NAME or ";" in name or not name.isprintable():
+        raise AnswerError(f"a keyword has at most {LONGEST_NAME} printable characters, and no semicolon")
+    return name
+
+
+def rename_keyword(engine: Engine, old: str, new: str) -> Keyword:
+    new = clean_name(new)
+    with transaction(engine, writing=True) as store:
+        vocabulary = Vocabulary(store.keywords())
+        source, at = vocabulary.keywords[vocabulary.index(old)], vocabulary.get(new)
+        target = source if at is None else vocabulary.keywords[at]
+        name = new if target is source else target.name
+        synonyms = dict.fromkeys([*target.synonyms, source.name, *source.synonyms])
+        renamed = replace(
+            target,
+            name=name,
+            group=target.group or str(target.role),
+            synonyms=tuple(synonym for synonym in synonyms if key_of(synonym) != key_of(name)),
+            implied_by=tuple(dict.fromkeys([*target.implied_by, *source.implied_by])),
+        )
+        store.remove_keyword(source.name)
+        store.put_keywords([renamed])
+    return renamed
