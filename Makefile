@@ -1,18 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install browser
 
 demo: install
 	$(BIN)/evidraft demo
 
-test: install
+test: install browser
 	$(BIN)/pytest
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Playwright drives Debian's Chromium. Where that cannot be installed, the page's tests are skipped.
+browser:
+	-command -v chromium >/dev/null || { apt-get update --quiet && apt-get install --quiet --yes --no-install-recommends chromium; }
 
 install: .venv/installed
 

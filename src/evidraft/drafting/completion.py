@@ -14,6 +14,8 @@ from evidraft.keywords.tokens import tokenize
 OPENINGS = 6  # the likeliest next words, each of which is continued
 MOST_WORDS = 8
 LEAST_CHANCE = 0.25  # of each further word
+LEAST_OPENING = 0.05  # among the words that begin as typed
+OWED_BOOST = 20.0  # for the words of a confirmed keyword that the text has yet to state
 SHORTEST_STEM = 3  # letters from which a word is finished for the reviewer, whatever it says
 
 
@@ -29,8 +31,10 @@ def complete(model: Model, memory: Memory, brief: Brief, text: str) -> str:
     opens_sentence = not stem and before[-1] in english.SENTENCE_ENDS
     allowed, sentences = _faults(model, brief, text), model.composer.check.claims(text)
     said = {sentence.sentence.words for sentence in sentences}
+    unstated = brief.owed.difference(*(sentence.affirmed for sentence in sentences))
+    owed = [w.words[0] for w in model.composer.check.lexicon.wordings if w.keyword in unstated and not w.narrower]
     endings = []
-    for words in _continuations(model, memory, read, stem):
+    for words in _continuations(model, memory, read, stem, model.words.encode(owed)):
         phrases = (model.description.style.spelling.phrase(words[:count]) for count in range(len(words), 0, -1))
         for phrase in phrases:
             rest = english.capitalised(phrase) if opens_sentence else phrase[len(stem) :]
@@ -43,11 +47,14 @@ def complete(model: Model, memory: Memory, brief: Brief, text: str) -> str:
     return next(filter(None, endings), "") if len(stem) >= SHORTEST_STEM else ""
 
 
-def _continuations(model: Model, memory: Memory, read: list[int], stem: str) -> list[list[str]]:
-    fits = torch.tensor([word.startswith(stem) for word in model.words.words], device=model.device)
-    fits[[START, END, UNKNOWN]] = False
+def _continuations(model: Model, memory: Memory, read: list[int], stem: str, owed: list[int]) -> list[list[str]]:
+    fits = torch.tensor([word.startswith(stem) for word in model.words.words], device=model.device).float()
+    fits[owed] *= OWED_BOOST
+    fits[[START, END, UNKNOWN]] = 0
     texts = torch.tensor([read], device=model.device)
-    openings = (_chances(model, memory, texts)[0] * fits).topk(min(OPENINGS, int(fits.sum()))).indices
+    weights = _chances(model, memory, texts)[0] * fits
+    likeliest = weights.topk(min(OPENINGS, len(weights)))
+    openings = likeliest.indices[likeliest.values > LEAST_OPENING * weights.sum()]
     if not len(openings):
         return []
     texts = torch.cat([texts.expand(len(openings), -1), openings[:, None]], 1)

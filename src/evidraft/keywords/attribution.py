@@ -10,8 +10,8 @@ from evidraft.keywords.network import ABSENT, PRESENT
 from evidraft.keywords.predictor import KeywordPredictor
 
 
-def attribution(predictor: KeywordPredictor, views: Sequence[Features], keyword: int) -> Tensor:
-    """[views, GRID, GRID] from 0 to 1: how far each cell, as against its view's mean, raises the keyword's odds.
+def attribution(predictor: KeywordPredictor, views: Sequence[Features], keyword: int, usual: Tensor) -> Tensor:
+    """[views, GRID, GRID] from 0 to 1: how far each cell, as against its `usual` features, raises the keyword's odds.
 
     Gradient times input. A cell acts as a token of the transformer, and through the pooled summary.
     """
@@ -22,5 +22,5 @@ def attribution(predictor: KeywordPredictor, views: Sequence[Features], keyword:
     slopes = torch.autograd.grad(log_evidence[PRESENT] - log_evidence[ABSENT], inputs)
     grids = torch.stack(inputs[1::2]).detach()  # [views, cells, width]
     pooled = torch.stack(slopes[::2])[:, None, : grids.shape[2]] / grids.shape[1]
-    raised = ((grids - grids.mean(1, keepdim=True)) * (torch.stack(slopes[1::2]) + pooled)).sum(-1).relu()
+    raised = ((grids - usual) * (torch.stack(slopes[1::2]) + pooled)).sum(-1).relu()
     return (raised / raised.max().clamp(min=1e-9)).view(-1, GRID, GRID)

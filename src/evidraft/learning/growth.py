@@ -1,5 +1,6 @@
 """A model with room for keywords and words that it was not trained on."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -12,6 +13,8 @@ from evidraft.drafting.style import Style
 from evidraft.keywords.lexicon import Lexicon
 from evidraft.keywords.vocabulary import Keyword, Vocabulary
 
+warnings.filterwarnings("ignore", "Initializing zero-element tensors")  # a workspace may have no keywords yet
+
 M = TypeVar("M", bound=Model)
 
 UNTAUGHT_PREVALENCE = 0.05  # so that a keyword which was never taught is never predicted
@@ -19,7 +22,6 @@ UNTAUGHT_PREVALENCE = 0.05  # so that a keyword which was never taught is never 
 _BY_KEYWORD = (
     *(f"predictor.{name}" for name in ("scale", "shift", "presence_bar", "absence_bar", "network.prevalence")),
     *(f"predictor.network.transformer.{name}" for name in ("keyword", "confirmed", "rejected", "output")),
-    "predictor.network.direct.output.weight",
     "decoder.keyword",
     "tags.mmcs",
 )
@@ -41,7 +43,9 @@ def grown(kind: type[M], description: Description, old: Model | None) -> M:
     before = old.state_dict()
     for name, new in model.state_dict().items():
         if name in _BY_KEYWORD:
-            _carry(new.view(len(model.vocabulary), -1), before[name].view(len(old.vocabulary), -1), keywords)
+            _carry(new, before[name], keywords)
+        elif name == "predictor.network.direct.output.weight":  # [keywords x (absent, present), width]
+            _carry(new.unflatten(0, (-1, 2)), before[name].unflatten(0, (-1, 2)), keywords)
         elif name in _BY_WORD:
             if name == "decoder.bias":
                 new.fill_(before[name].median())

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from PIL import Image
 from sqlalchemy import Engine
+from torch import Tensor
 
 from evidraft import evidence as logic
 from evidraft.cases import Case, Split
@@ -67,13 +68,13 @@ class Advisor:
         with _TURN:
             return complete(self.model, advice.memory, advice.brief, text)
 
-    def attention(self, stored: StoredCase, keyword: int) -> list[list[list[float]]]:
+    def attention(self, stored: StoredCase, keyword: int, usual: Tensor) -> list[list[list[float]]]:
         """A grid for each view, or none where the model knows nothing of the keyword or the images."""
         [views] = self.views([stored])
         if isinstance(views, ImageError) or not views or keyword not in self.taught:
             return []
         with _TURN:
-            return attribution(self.model.predictor, views, keyword).double().round(decimals=3).tolist()
+            return attribution(self.model.predictor, views, keyword, usual).double().round(decimals=3).tolist()
 
     def word_uncertainty(self, draft: Draft) -> list[float]:
         """unc of Eq. 16 for each word: Eq. 13's blend of vacuity and dissonance."""

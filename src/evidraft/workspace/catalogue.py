@@ -129,7 +129,9 @@ class Catalogue:
             by_patient[row.patient].append(Similar(row.ref, row.caption or "", index is not None and index in holding))
         similar = [max(own, key=lambda case: case.has_keyword) for own in by_patient.values()]
         similar.sort(key=lambda case: not case.has_keyword)
-        return Insight([] if index is None else advisor.attention(stored, index), similar[:SIMILAR])
+        usual = self.survey.usual_grid(advisor)
+        attention = [] if index is None or usual is None else advisor.attention(stored, index, usual)
+        return Insight(attention, similar[:SIMILAR])
 
     def overview(self) -> Overview:
         versions = list_versions(self._path / MODELS)

@@ -144,7 +144,9 @@ class ReviewStore:
         """The answers of each latest report, and those given so far on cases that have no report."""
         chosen = true() if only is None else cases.c.id == only
         begun = select(cases.c.id, work.c.content).join(work).where(chosen, _LATEST.is_(None))
-        signed = select(cases.c.id, reviews.c.answers, reviews.c.unchosen).join(reviews, reviews.c.report_id == _LATEST)
+        signed = select(cases.c.id, reviews.c.answers, reviews.c.unchosen).join_from(
+            cases, reviews, reviews.c.report_id == _LATEST
+        )
         return {
             id_: Feedback(_ANSWERS.validate_python(content["answers"]))
             for id_, content in self._execute(begun)

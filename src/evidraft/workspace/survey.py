@@ -8,6 +8,7 @@ from torch import Tensor
 
 from evidraft.drafting.model import Query
 from evidraft.errors import ImageError
+from evidraft.images.encoder import EncoderId
 from evidraft.progress import batches
 from evidraft.settings import QUESTIONS
 from evidraft.workspace.advisor import Advisor
@@ -31,6 +32,7 @@ class Survey:
 
     def __init__(self) -> None:
         self.glances: dict[str, Glance] = {}
+        self._grids: dict[EncoderId | None, tuple[Tensor, int]] = {}  # their sum and their number
 
     def refresh(self, advisor: Advisor, stored: Sequence[StoredCase]) -> Iterator[None]:
         """Looks at the cases that this advisor has not seen, unsigned ones first. It yields after each batch."""
@@ -51,6 +53,11 @@ class Survey:
         cosines = torch.stack([self.glances[other].likeness for other in among]) @ self.glances[stored.case.id].likeness
         return [among[at] for at in cosines.topk(min(count, len(among))).indices.tolist()]
 
+    def usual_grid(self, advisor: Advisor) -> Tensor | None:
+        """The mean features of each part of the picture, over the views seen so far."""
+        found = self._grids.get(advisor.model.description.encoder)
+        return found[0] / found[1] if found else None
+
     def _is_current(self, case_id: str, advisor: Advisor) -> bool:
         return case_id in self.glances and self.glances[case_id].advisor == advisor.serial
 
@@ -63,6 +70,9 @@ class Survey:
         ]
         if not queries:
             return
+        grids = torch.stack([view.grid for query in queries for view in query.views]).float()
+        total, count = self._grids.get(advisor.model.description.encoder, (0, 0))
+        self._grids[advisor.model.description.encoder] = total + grids.sum(0), count + len(grids)
         views, opinions = advisor.model.consider(queries)
         scores = opinions.query_score.topk(min(QUESTIONS, len(vocabulary))).values.mean(1).tolist()
         likeness = torch.nn.functional.normalize(views.summary).cpu()

@@ -29,7 +29,7 @@ export class Insight {
     this.viewer.attend(attention);
     const any = similar.some((other) => other.has_keyword);
     byId("similar").hidden = !similar.length;
-    byId("similar-title").textContent = `Similar signed cases${any ? ` · outlined with ${keyword}` : ""}`;
+    byId("similar-title").textContent = `Similar signed cases${any ? ` · green: with ${keyword}` : ""}`;
     const links = similar.map(({ ref, caption, has_keyword }) => {
       const attributes = { href: `/api/cases/${ref}/views/0`, target: "_blank", title: caption, tabindex: -1 };
       return element(

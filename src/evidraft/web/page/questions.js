@@ -133,12 +133,12 @@ export class Questions {
     const answer = this.#qualifiable();
     if (!this.#rows.length) return ["There is no keyword to ask about. Press / to add one, or just type the report."];
     if (!answer) return ["Answer with y, n or t. After a yes, one more key gives a side, a grade or “possible”."];
-    return QUALIFIERS.flatMap(Object.entries).map(([key, word]) => {
+    const buttons = QUALIFIERS.flatMap(Object.entries).map(([key, word]) => {
       const attributes = { "aria-pressed": answer.qualifiers.includes(word), onclick: () => this.qualify(key) };
       const [before, after] = word.includes(key) ? word.split(new RegExp(`${key}(.*)`)) : [`${word} `, ""];
-      const title = `${answer.keyword}: ${word}`;
-      return element("button", { ...attributes, title, tabindex: -1 }, before, element("u", {}, key), after);
+      return element("button", { ...attributes, tabindex: -1 }, before, element("u", {}, key), after);
     });
+    return [element("span", {}, answer.keyword), ...buttons];
   }
 
   /** What holds without being asked: the model's guesses, and what the image's header says. */
