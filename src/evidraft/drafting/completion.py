@@ -15,7 +15,6 @@ OPENINGS = 6  # the likeliest next words, each of which is continued
 MOST_WORDS = 8
 LEAST_CHANCE = 0.25  # of each further word
 LEAST_OPENING = 0.05  # among the words that begin as typed
-OWED_BOOST = 20.0  # for the words of a confirmed keyword that the text has yet to state
 SHORTEST_STEM = 3  # letters from which a word is finished for the reviewer, whatever it says
 
 
@@ -31,14 +30,16 @@ def complete(model: Model, memory: Memory, brief: Brief, text: str) -> str:
     opens_sentence = not stem and before[-1] in english.SENTENCE_ENDS
     allowed, sentences = _faults(model, brief, text), model.composer.check.claims(text)
     said = {sentence.sentence.words for sentence in sentences}
-    unstated = brief.owed.difference(*(sentence.affirmed for sentence in sentences))
+    awaits_noun = stem or before[-1] in english.ARTICLES | english.DETAILS
+    unstated = brief.owed.difference(*(sentence.affirmed for sentence in sentences)) if awaits_noun else frozenset()
     owed = [w.words[0] for w in model.composer.check.lexicon.wordings if w.keyword in unstated and not w.narrower]
     endings = []
     for words in _continuations(model, memory, read, stem, model.words.encode(owed)):
-        phrases = (model.description.style.spelling.phrase(words[:count]) for count in range(len(words), 0, -1))
-        for phrase in phrases:
+        for count in range(len(words), 0, -1):
+            phrase = model.description.style.spelling.phrase(words[:count])
             rest = english.capitalised(phrase) if opens_sentence else phrase[len(stem) :]
-            if not (rest.strip() and phrase[0].isalnum()):
+            last = next((word for word in reversed(words[:count]) if word.isalnum()), "")
+            if not (rest.strip() and phrase[0].isalnum()) or (last in english.GRAMMAR and last not in english.SEEN):
                 continue
             repeats = model.composer.check.claims(text + rest)[-1].sentence.words in said
             if not repeats and _faults(model, brief, text + rest) <= allowed:
@@ -48,11 +49,11 @@ def complete(model: Model, memory: Memory, brief: Brief, text: str) -> str:
 
 
 def _continuations(model: Model, memory: Memory, read: list[int], stem: str, owed: list[int]) -> list[list[str]]:
-    fits = torch.tensor([word.startswith(stem) for word in model.words.words], device=model.device).float()
-    fits[owed] *= OWED_BOOST
-    fits[[START, END, UNKNOWN]] = 0
+    fits = torch.tensor([word.startswith(stem) for word in model.words.words], device=model.device)
+    fits[[START, END, UNKNOWN]] = False
     texts = torch.tensor([read], device=model.device)
     weights = _chances(model, memory, texts)[0] * fits
+    weights[owed] += weights.max() * fits[owed]  # a confirmed keyword that the text has yet to state comes first
     likeliest = weights.topk(min(OPENINGS, len(weights)))
     openings = likeliest.indices[likeliest.values > LEAST_OPENING * weights.sum()]
     if not len(openings):

@@ -13,11 +13,10 @@ from evidraft.keywords.vocabulary import Role
 GUESSED = (State.PREDICTED, State.ABSENT)
 
 
-def guessed_spans(check: Check, brief: Brief, text: str, draft: str) -> list[Span]:
+def guessed_spans(check: Check, brief: Brief, answers: Answers, text: str, draft: str) -> list[Span]:
     """The words that rest only on a prediction. Those kept from `draft` stay marked when the model changes its mind."""
     spans = check.spans(text, brief)
-    answered = {k for k, state in (*brief.present.items(), *brief.absent.items()) if state not in GUESSED}
-    unanswered = [k for k in range(len(check.lexicon.vocabulary)) if k not in answered]
+    unanswered = [k for k in range(len(check.lexicon.vocabulary)) if k not in answers.yes and k not in answers.no]
     anything = replace(
         brief,
         present=dict.fromkeys(unanswered, State.PREDICTED) | dict(brief.present),

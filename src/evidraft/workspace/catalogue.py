@@ -12,7 +12,7 @@ from sqlalchemy import Engine
 from evidraft.errors import NotFoundError
 from evidraft.keywords.mentions import stated_keywords
 from evidraft.workspace.advisor import Advisors
-from evidraft.workspace.layout import MODELS
+from evidraft.workspace.layout import MODELS, deletion_lock
 from evidraft.workspace.records import Record, Version, list_versions
 from evidraft.workspace.review_store import Listed
 from evidraft.workspace.store import StoredCase, transaction
@@ -94,10 +94,14 @@ class Catalogue:
         with transaction(self._engine) as store:
             state = advisor.serial, store.reviews.case_count()
             stored = [] if state == self._surveyed else list(store.cases().values())
-        for _ in self.survey.refresh(advisor, stored):
-            yield
+        for batch in self.survey.unseen(advisor, stored):
             if self._advisors.current() is not advisor:
                 return
+            with deletion_lock(self._path):
+                with transaction(self._engine) as store:
+                    remaining = store.reviews.existing([item.case.id for item in batch])
+                self.survey.look(advisor, [item for item in batch if item.case.id in remaining])
+            yield
         self._surveyed = state
 
     def rank(self, row: Listed) -> tuple[float, str]:

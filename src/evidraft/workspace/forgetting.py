@@ -13,7 +13,7 @@ from evidraft.cases import Split
 from evidraft.errors import NotFoundError
 from evidraft.images.files import file_and_frame
 from evidraft.settings import Settings
-from evidraft.workspace.layout import DATABASE, FEATURES, MODELS, RETRIEVED, UPLOADS, models_lock
+from evidraft.workspace.layout import DATABASE, FEATURES, MODELS, RETRIEVED, UPLOADS, deletion_lock, models_lock
 from evidraft.workspace.live import current_keywords, load_live
 from evidraft.workspace.modelling import teaching_sides
 from evidraft.workspace.records import ROLLBACK, version_numbers
@@ -51,9 +51,9 @@ def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
         inside = {f for f in files for name in (RETRIEVED, UPLOADS) if f.is_relative_to(path.resolve() / name)}
         for file in inside:
             file.unlink(missing_ok=True)
-        if (path / FEATURES).exists():
-            _erase_features(path / FEATURES, {digest for item in own for digest in item.digests})
-        with transaction(engine, writing=True) as store:
+        with deletion_lock(path), transaction(engine, writing=True) as store:
+            if (path / FEATURES).exists():
+                _erase_features(path / FEATURES, {digest for item in own for digest in item.digests})
             store.delete_patient(patient)
         with closing(sqlite3.connect(path / DATABASE, timeout=60)) as database:
             database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")  # deleted rows linger in free pages

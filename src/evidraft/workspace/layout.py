@@ -15,3 +15,8 @@ PROPOSAL = "proposed-keywords.csv"
 def models_lock(workspace: Path) -> FileLock:
     """Held by whoever adds, removes or copies model versions. The system frees it when its process dies."""
     return FileLock(workspace / "models.lock")
+
+
+def deletion_lock(workspace: Path) -> FileLock:
+    """Keeps a server that is encoding ahead from caching the features of a patient who is being deleted."""
+    return FileLock(workspace / "deletion.lock")

@@ -92,6 +92,9 @@ class ReviewStore:
         chosen = reports.c.caption.is_(None) if unsigned_only else true()
         return self._execute(select(func.count()).select_from(joined).where(chosen)).scalar_one()
 
+    def existing(self, case_ids: Sequence[str]) -> set[str]:
+        return set(self._execute(select(cases.c.id).where(cases.c.id.in_(case_ids))).scalars())
+
     def keywords_of(self, case_ids: Sequence[str]) -> dict[str, list[str] | None]:
         """Those of each case's latest report."""
         query = select(reports.c.case_id, reports.c.keywords).where(reports.c.case_id.in_(case_ids))

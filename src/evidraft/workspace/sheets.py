@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from evidraft.drafting.brief import State
 from evidraft.drafting.check import Span
@@ -76,9 +77,10 @@ def unadvised(work: Work) -> Suggestions:
 
 def suggestions_for(advisor: Advisor, advice: Advice, work: Work) -> Suggestions:
     result, check, vocabulary = advice.result, advisor.model.composer.check, advisor.model.vocabulary
-    drafts = [Marked(draft.text, guessed_spans(check, advice.brief, draft.text, "")) for draft in result.drafts]
+    guessed = partial(guessed_spans, check, advice.brief, advice.answers)
+    drafts = [Marked(draft.text, guessed(draft.text, "")) for draft in result.drafts]
     if work.text is not None:
-        report = Marked(work.text, guessed_spans(check, advice.brief, work.text, work.draft))
+        report = Marked(work.text, guessed(work.text, work.draft))
     else:
         report = drafts[min(work.pick, len(drafts) - 1)] if drafts else Marked("", [])
     rivals = {k: [vocabulary.names[r] for r in group if r != k] for group in vocabulary.exclusive_groups for k in group}

@@ -1,6 +1,6 @@
 """The live model's first look at every case: it orders the worklist, and finds likely and similar cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -34,19 +34,17 @@ class Survey:
         self.glances: dict[str, Glance] = {}
         self._grids: dict[EncoderId | None, tuple[Tensor, int]] = {}  # their sum and their number
 
-    def refresh(self, advisor: Advisor, stored: Sequence[StoredCase]) -> Iterator[None]:
-        """Looks at the cases that this advisor has not seen, unsigned ones first. It yields after each batch."""
+    def unseen(self, advisor: Advisor, stored: Sequence[StoredCase]) -> list[Sequence[StoredCase]]:
+        """Batches of the cases that this advisor has yet to look at, unsigned ones first."""
         due = [item for item in stored if item.digests and not self._is_current(item.case.id, advisor)]
-        for batch in batches(sorted(due, key=lambda item: bool(item.case.caption)), BATCH):
-            self._look(advisor, batch)
-            yield
+        return batches(sorted(due, key=lambda item: bool(item.case.caption)), BATCH)
 
     def informativeness(self, case_id: str) -> float | None:
         return glance.informativeness if (glance := self.glances.get(case_id)) else None
 
     def most_similar(self, advisor: Advisor, stored: StoredCase, among: Sequence[str], count: int) -> list[str]:
         if not self._is_current(stored.case.id, advisor):
-            self._look(advisor, [stored])
+            self.look(advisor, [stored])
         among = [other for other in among if self._is_current(other, advisor)]
         if not among or not self._is_current(stored.case.id, advisor):
             return []
@@ -61,7 +59,7 @@ class Survey:
     def _is_current(self, case_id: str, advisor: Advisor) -> bool:
         return case_id in self.glances and self.glances[case_id].advisor == advisor.serial
 
-    def _look(self, advisor: Advisor, batch: Sequence[StoredCase]) -> None:
+    def look(self, advisor: Advisor, batch: Sequence[StoredCase]) -> None:
         vocabulary = advisor.model.vocabulary
         queries = [
             Query(item.case.id, views, answers_of(item.case, vocabulary))
