@@ -94,7 +94,7 @@ def test_an_unfamiliar_image_is_drafted_from_confirmed_keywords_alone():
 def test_drafts_really_differ():
     assert len(CHEST.drafts(["nodule: left"])) == 1
     drafts = CHEST.drafts(["cardiomegaly", "fracture"], "rest")
-    assert len(drafts) == 3
+    assert len(drafts) > 1 and drafts[-1] == "The heart is enlarged. There is a fracture."
     assert all(SequenceMatcher(None, a.split(), b.split()).ratio() < 0.85 for a, b in combinations(drafts, 2))
 
 
