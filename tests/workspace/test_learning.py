@@ -19,6 +19,7 @@ from evidraft.keywords.vocabulary import Keyword, Vocabulary
 from evidraft.learning.feedback import feedback_targets, labels_from
 from evidraft.learning.growth import grown, with_more_keywords
 from evidraft.learning.promotion import Scores, judge
+from evidraft.workspace.layout import models_lock
 from evidraft.workspace.versions import load_version
 from evidraft.workspace.work import Answer, Reply, Work
 
@@ -85,6 +86,8 @@ def test_an_update_learns_new_keywords_and_words_and_can_be_rolled_back(own_trai
     assert "discoid" in load_version(workspace.path / "models", 2).words.words
     assert b"synthetic-0" not in b"".join(file.read_bytes() for file in workspace.path.glob("models/*/*"))
 
+    with models_lock(workspace.path):
+        assert "under way" in cli("rollback", workspace.path, 1)[2]
     assert cli("rollback", workspace.path, 1)[0] == 0
     assert workspace.draft(phantoms[-1].images[0])[0].model == 1
     assert "1 live" in cli("versions", workspace.path)[1]

@@ -54,5 +54,5 @@ def learn(served: Served) -> None:
 
 @router.post("/rollback", status_code=204)
 def roll_back(served: Served, body: Rollback) -> None:
-    """Makes a version the live one, once any update that is under way has ended."""
+    """Makes a version the live one. It is refused while an update is under way."""
     served.workspace.roll_back(body.version)

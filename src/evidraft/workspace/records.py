@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import Timeout
 from pydantic import TypeAdapter
 
 from evidraft.errors import NotFoundError, WorkspaceError
@@ -84,9 +85,11 @@ def list_versions(folder: Path) -> list[Version]:
 
 
 def roll_back(workspace: Path, number: int) -> None:
-    """It waits for an update that is under way, which would otherwise undo it."""
-    with models_lock(workspace):
-        numbers = version_numbers(workspace / MODELS)
-        if number not in numbers:
-            raise NotFoundError(f"the workspace has no model version {number}")
-        save(workspace / MODELS / ROLLBACK, json.dumps({"to": number, "latest": numbers[-1]}).encode())
+    try:
+        with models_lock(workspace).acquire(blocking=False):
+            numbers = version_numbers(workspace / MODELS)
+            if number not in numbers:
+                raise NotFoundError(f"the workspace has no model version {number}")
+            save(workspace / MODELS / ROLLBACK, json.dumps({"to": number, "latest": numbers[-1]}).encode())
+    except Timeout:  # the update would undo it
+        raise WorkspaceError("an update or a backup is under way: roll back when it has ended") from None
