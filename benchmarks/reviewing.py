@@ -74,7 +74,7 @@ def latency():
 def cold_start():
     """The reviewer waits for each update that falls due, as one at a human pace would hardly outrun it."""
     workspace = prepared([], others)
-    with serving(workspace.path) as server:
+    with serving(workspace.path, "--learn-every=100") as server:
         client = server.client()
         for count in range(1, CHECKPOINTS[-1] + 1):
             review(client)

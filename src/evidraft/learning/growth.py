@@ -8,6 +8,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
+from evidraft.device import best_device
 from evidraft.drafting.model import Description, Model
 from evidraft.drafting.style import Style
 from evidraft.keywords.lexicon import Lexicon
@@ -28,20 +29,21 @@ _BY_KEYWORD = (
 _BY_WORD = ("decoder.word", "decoder.bias", "tags.negates", "tags.ends_negation")
 
 
-def grown(kind: type[M], description: Description, old: Model | None) -> M:
+def grown(kind: type[M], description: Description, old: Model | None, with_predictor: bool = True) -> M:
     """A model of this description that knows what `old` knows. With none, it knows nothing."""
     with torch.random.fork_rng():
         torch.manual_seed(description.settings.seed)
-        model = kind(description, old.version if old else 0).eval()
+        model = kind(description, old.version if old else 0).to(best_device()).eval()
     model.predictor.network.prevalence.fill_(UNTAUGHT_PREVALENCE)
     if old is None:
         return model
-    model.to(old.device)
     keywords = _pairs(sources_of(description.keywords, old.vocabulary))
     known = {word: at for at, word in enumerate(old.words.words)}
     words = _pairs([known.get(word) for word in description.words])
     before = old.state_dict()
     for name, new in model.state_dict().items():
+        if name.startswith("predictor.") and not with_predictor:
+            continue
         if name in _BY_KEYWORD:
             _carry(new, before[name], keywords)
         elif name == "predictor.network.direct.output.weight":  # [keywords x (absent, present), width]

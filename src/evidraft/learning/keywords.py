@@ -9,7 +9,7 @@ from evidraft import evidence as logic
 from evidraft.keywords.predictor import KeywordPredictor
 from evidraft.learning.examples import Example, known_of, labels_of, weights_of
 from evidraft.learning.feedback import Targets
-from evidraft.learning.loop import optimise, perturbed
+from evidraft.learning.loop import Rehearsal, optimise, perturbed
 from evidraft.settings import Network
 
 NOISE = 1.0
@@ -20,7 +20,7 @@ def fit_keywords(
     examples: Sequence[Example],
     size: Network,
     targets: Targets | None = None,
-    rehearsal: Tensor | None = None,
+    rehearsal: Rehearsal | None = None,
 ) -> None:
     """Some true answers are shown with each image, so that the network learns what one answer says about the rest."""
     network, device = predictor.network, predictor.scale.device

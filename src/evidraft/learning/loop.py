@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,13 @@ from evidraft.settings import Network
 
 BATCH = 32
 FEWEST_STEPS = 300  # a small archive gets more epochs
-UPDATE_RATE = 0.3  # as a share of the learning rate from scratch
+
+
+class Rehearsal(NamedTuple):
+    """An update's single pass."""
+
+    rows: Tensor  # with repeats
+    rate: float  # as a share of the learning rate from scratch
 
 
 def optimise(
@@ -22,17 +29,14 @@ def optimise(
     lengths: Tensor,
     size: Network,
     label: str,
-    rehearsal: Tensor | None = None,
+    rehearsal: Rehearsal | None = None,
 ) -> None:
-    """Minimises `loss(rows)`. Examples of like `lengths` share a batch, so that little of it is padding.
-
-    An update gives a `rehearsal`: the rows, with repeats, of one gentle pass.
-    """
-    rows = torch.arange(len(lengths)) if rehearsal is None else rehearsal
+    """Minimises `loss(rows)`. Examples of like `lengths` share a batch, so that little of it is padding."""
+    rows = torch.arange(len(lengths)) if rehearsal is None else rehearsal.rows
     lengths, per_epoch = lengths[rows], math.ceil(len(rows) / BATCH)
     epochs, rate = max(size.epochs, min(math.ceil(FEWEST_STEPS / per_epoch), 4 * size.epochs)), size.learning_rate
     if rehearsal is not None:
-        epochs, rate = 1, rate * UPDATE_RATE
+        epochs, rate = 1, rate * rehearsal.rate
     optimiser = torch.optim.AdamW(module.parameters(), rate, weight_decay=0.05, fused=True)
     steps = epochs * per_epoch
     schedule = torch.optim.lr_scheduler.LambdaLR(

@@ -16,7 +16,7 @@ from evidraft.keywords import english
 from evidraft.keywords.answers import Answers
 from evidraft.keywords.tokens import words_of
 from evidraft.learning.examples import Example, labels_of, weights_of
-from evidraft.learning.loop import optimise, perturbed
+from evidraft.learning.loop import Rehearsal, optimise, perturbed
 from evidraft.learning.metrics import finding_f1
 from evidraft.progress import batches, track
 from evidraft.settings import Writer
@@ -29,7 +29,7 @@ CONTEXT = 4  # words on either side
 
 
 def fit_decoder(
-    model: Model, examples: Sequence[Example], trust: Sequence[Sequence[float]] = (), rehearsal: Tensor | None = None
+    model: Model, examples: Sequence[Example], trust: Sequence[Sequence[float]] = (), rehearsal: Rehearsal | None = None
 ) -> None:
     """`trust` weighs the words of each caption (Eq. 16). A word that it leaves out has weight one."""
     decoder, size, device = model.decoder, model.description.settings.decoder, model.device

@@ -16,7 +16,7 @@ from evidraft.keywords.archive import Report
 from evidraft.keywords.proposal import propose_keywords
 from evidraft.keywords.vocabulary import Keyword, Vocabulary
 from evidraft.learning import promotion, training
-from evidraft.learning.updating import Lesson, update
+from evidraft.learning.updating import Lesson, first_targets, update
 from evidraft.settings import MIN_PATIENTS, Settings
 from evidraft.workspace import modelling
 from evidraft.workspace.facts import with_header_terms
@@ -59,7 +59,8 @@ def train_on(
             write_keywords(proposal, proposed)
         keywords = read_keywords(proposal)
     lesson = _lesson(path, sides, keywords, settings, None, set())
-    model = training.train(lesson.training, lesson.held_out, lesson.lexicon, lesson.encoder, settings)
+    targets = first_targets(lesson, settings)
+    model = training.train(lesson.training, lesson.held_out, lesson.lexicon, lesson.encoder, settings, targets)
     version = save_version(path / MODELS, model, Record(len(lesson.training), _views(lesson), marker))
     return Trained(version, len(lesson.training), len(lesson.held_out), len(keywords), proposal)
 
