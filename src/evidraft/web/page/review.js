@@ -70,7 +70,7 @@ function notices() {
       `${latest.reviewer ? `Signed by ${latest.reviewer}` : "Imported"}, ${when(latest.signed)}. An amendment keeps that report in the history.`,
     suggestions.problem,
     suggestions.unfamiliar &&
-      "Unfamiliar image: it is unlike those the model learned from. Only your answers are drafted.",
+      "Unfamiliar image, unlike those the model learned from. Only your answers are drafted.",
     !suggestions.model && "There is no model yet. Answer and type; it starts to learn after a few signed reports.",
   ].filter(Boolean);
 }

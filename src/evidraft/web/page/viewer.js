@@ -32,6 +32,7 @@ export class Viewer {
   open({ ref, views }) {
     Object.assign(this, { ref, views, view: 0 });
     this.#attention = [];
+    this.toggle("look", false); // each case is first seen with nothing over it
     const choices = Array.from({ length: views > 1 ? views : 0 }, (_, view) => {
       const attributes = { "aria-label": `View ${view + 1}`, onclick: () => this.#show(view) };
       return element("button", attributes, thumbnail(ref, 128, view));
