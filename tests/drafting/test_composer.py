@@ -54,6 +54,14 @@ def test_a_keyword_that_a_qualifier_names_is_not_stated_twice():
     assert len(sentences) == 2 and all(sentence.count("in the left kidney") == 1 for sentence in sentences)
 
 
+def test_two_nouns_are_one_thing_only_where_the_archive_joins_them():
+    keywords = ["mass", "lesion", Keyword("cyst", synonyms=("cystic",)), Keyword("liver", "anatomy")]
+    texts = [("There is a mass lesion.", ["mass", "lesion"]), ("There is a cystic mass.", ["cyst", "mass"])]
+    archive = archives.desk(keywords, texts * 3)
+    assert archive.drafts(["mass", "lesion", "liver"])[0] == "There is a mass lesion in the liver."
+    assert archive.drafts(["mass", "cyst", "liver"])[0] == "There is a mass and a cyst in the liver."
+
+
 def test_a_report_keeps_the_archives_order_and_wording():
     assert re.fullmatch(
         r"The heart is enlarged\. (The l|L)ungs are clear\. (There is n|N)o pleural effusion\. "

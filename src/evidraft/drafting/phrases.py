@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.qualifiers import Qualifiers
@@ -41,6 +41,13 @@ class Phraser:
     def findings(self, findings: Sequence[int], sites: Sequence[int] = ()) -> Phrase:
         """Things come first, then where they are, then what comes with them."""
         things = [k for k in findings if self.terms[k].form in (Form.COUNT, Form.PLURAL)]
+        if len(things) == 2:  # where the archive joins two nouns, as in "mass lesion", they are one thing
+            joined = (
+                b
+                for a, b in permutations(things)
+                if self.terms[a].attributive == self.terms[a].text and self._describes(a, b)
+            )
+            things = list(joined)[:1] or things
         traits = [k for k in findings if len(things) == 1 and k not in things and self._describes(k, things[0])]
         heads = things or [k for k in findings if self.terms[k].form == Form.MASS] or list(findings)
         rest = [k for k in findings if k not in heads and k not in traits]
