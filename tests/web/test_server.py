@@ -24,8 +24,10 @@ def test_a_kill_loses_no_acknowledged_report_and_learning_goes_on(workspace, tmp
         ok(sign(client, ok(client.post("/api/next")), "No pneumothorax."))
         while (status := wait_for_update(client))["reports_to_update"] == 0 and not status["failure"]:
             time.sleep(0.2)
-    assert (status["failure"], status["model"]) == (None, workspace.versions()[-1].number)
-    assert status["model"] > 1
+    # How many made-up reports were signed before the kill varies, so the update may rightly be refused.
+    versions = workspace.versions()
+    assert versions[-1].record.parent is not None
+    assert (status["failure"], status["model"]) == (None, max(v.number for v in versions if v.record.promoted))
     assert not any(secret in (tmp_path / "log").read_text() for secret in (server.token, "synthetic"))
 
 
