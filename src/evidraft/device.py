@@ -1,6 +1,9 @@
 """Where tensors are computed."""
 
+from functools import partial
+
 import torch
+from torch import Tensor, nn
 
 
 def best_device() -> torch.device:
@@ -14,3 +17,16 @@ def fastest_precision(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def tuned_for_inference(network: nn.Module) -> nn.Module:
+    """Sends float32 linear layers on x86 to oneDNN. torch's default, MKL, leaves AVX-512 unused on AMD processors."""
+    if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512":
+        for layer in network.modules():
+            if type(layer) is nn.Linear and layer.weight.is_cpu and layer.weight.dtype == torch.float32:
+                layer.forward = partial(_onednn_linear, layer)  # type: ignore[method-assign]
+    return network.eval()
+
+
+def _onednn_linear(layer: nn.Linear, x: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, layer.weight, layer.bias, "none", [], "")

@@ -33,6 +33,10 @@ class NoAnswerError(ServerError):
     """A server does not answer at all, as against refusing one request."""
 
 
+class ClusterError(EvidraftError):
+    """A Ray cluster cannot be reached, or its workers cannot do the work."""
+
+
 class ReportError(EvidraftError):
     """A report cannot be signed or exported."""
 

@@ -4,6 +4,7 @@ import pytest
 import torch
 from transformers import BitImageProcessorPil, ResNetConfig, ResNetModel
 
+from evidraft.device import tuned_for_inference
 from evidraft.errors import EncoderError
 from evidraft.images.encoder import Encoder, EncoderId
 from evidraft.images.extraction import Extractor
@@ -38,3 +39,11 @@ def test_a_convolutional_encoder_in_a_folder_works_until_its_weights_change(tmp_
 def test_a_folder_without_weights_is_named(tmp_path):
     with pytest.raises(EncoderError, match="holds no encoder weights"):
         EncoderId.from_name(str(tmp_path))
+
+
+def test_tuning_changes_no_result():
+    torch.manual_seed(0)
+    network, x = torch.nn.Sequential(torch.nn.Linear(8, 5), torch.nn.Linear(5, 3, bias=False)), torch.randn(8, 4, 2)
+    with torch.no_grad():
+        before = network(x.permute(2, 1, 0))
+        torch.testing.assert_close(tuned_for_inference(network)(x.permute(2, 1, 0)), before)

@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 
 from evidraft.errors import ImageError
 from evidraft.images.files import MOST_BYTES
-from evidraft.images.grey import Window
+from evidraft.images.grey import Grey, Window
 from evidraft.images.pixels import read_grey, read_image
 
 PICTURE = np.linspace(20, 230, 24 * 32).reshape(24, 32).astype(np.uint8)
@@ -95,3 +95,12 @@ def test_too_many_pixels_are_refused_before_decoding(tmp_path, side):
     (tmp_path / "large.png").write_bytes(content)
     with pytest.raises(ImageError, match="over the limit of 80,000,000"):
         read_image(tmp_path / "large.png")
+
+
+@pytest.mark.parametrize("kind", ["u1", "i1", "<u2", "<i2", ">u2", ">i2"])
+@pytest.mark.parametrize("window", [Window(40, 400), Window(-3.5, 90, sigmoid=True), Window(30_000, 50_000)])
+def test_a_large_picture_is_windowed_exactly_as_its_rows_are(kind, window):
+    limits = np.iinfo(kind)
+    values = np.random.default_rng(0).integers(limits.min, limits.max + 1, (3, 50_000)).astype(kind).T
+    rows = [Grey(part, window, inverted=True).shown() for part in np.array_split(values, 10)]
+    assert np.array_equal(Grey(values, window, inverted=True).shown(), np.concatenate(rows))

@@ -43,6 +43,7 @@ ColumnOption = Annotated[
     list[str] | None, typer.Option(metavar="OURS=YOURS", help="Name a table's column: 'caption=Report text'.")
 ]
 Timeout = Annotated[float, typer.Option(min=0.1, max=3600, help="Seconds to wait for a DICOMweb server.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Ray cluster to work on: 'auto' or HOST:PORT.")]
 
 
 class Data(StrEnum):
@@ -75,9 +76,11 @@ def import_(
 
 
 @app.command()
-def train(workspace: Folder, encoder: EncoderOption = Settings.encoder, seed: Seed = Settings.seed) -> None:
+def train(
+    workspace: Folder, encoder: EncoderOption = Settings.encoder, seed: Seed = Settings.seed, cluster: Cluster = None
+) -> None:
     """Train the next model version."""
-    trained = evidraft.Workspace(workspace).train(Settings(encoder, seed))
+    trained = evidraft.Workspace(workspace).train(Settings(encoder, seed), cluster)
     if trained.proposal:
         print(
             f"The cases have no keywords, so those in {trained.proposal} were used. Edit it and train again.",
@@ -104,13 +107,17 @@ def draft(
     column: ColumnOption = None,
     submission: Annotated[Path | None, typer.Option(help="Also write an ImageCLEFmedical submission file.")] = None,
     task: Annotated[Submission, typer.Option(help="The submission's task.")] = Submission.CAPTIONS,
+    cluster: Cluster = None,
+    resume: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep finished results here, so that a rerun skips them.")
+    ] = None,
 ) -> None:
     """Give keywords, questions and drafts for images or for a table of cases."""
     if not (sources or yes or no):
         raise EvidraftError("nothing to draft: give images, a table or answers")
     opened, failed, submitted = evidraft.Workspace(workspace), False, []
     for result in opened.iter_drafts(
-        sources or Case("answers"), yes or (), no or (), writer, _pairs(column, "--column")
+        sources or Case("answers"), yes or (), no or (), writer, _pairs(column, "--column"), cluster, resume
     ):
         failed |= isinstance(result, Problem)
         if submission and not isinstance(result, Problem):

@@ -1,7 +1,7 @@
 """Features kept on disk by encoder and file content, so that an image is encoded once."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -19,11 +19,18 @@ class FeatureCache:
         self._path = path
         self._encoder = f"{RECIPE}:{encoder.revision}"
 
-    def get(self, digest: str) -> Features | None:
+    def get(self, digests: Iterable[str]) -> dict[str, Features]:
+        """Of those that it holds."""
+        query = "SELECT digest, tensors FROM features WHERE digest = ? AND encoder = ?"
         with closing(self._connect()) as database:
-            query = "SELECT tensors FROM features WHERE digest = ? AND encoder = ?"
-            row = database.execute(query, (digest, self._encoder)).fetchone()
-        return Features(**load(row[0])) if row else None
+            rows = [database.execute(query, (digest, self._encoder)).fetchone() for digest in digests]
+        return {digest: Features(**load(tensors)) for digest, tensors in filter(None, rows)}
+
+    def digests(self) -> set[str]:
+        with closing(self._connect()) as database:
+            return {
+                row[0] for row in database.execute("SELECT digest FROM features WHERE encoder = ?", [self._encoder])
+            }
 
     def put(self, features: Mapping[str, Features]) -> None:
         rows = [(digest, self._encoder, save(view._asdict())) for digest, view in features.items()]

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
-from evidraft.device import best_device, fastest_precision
+from evidraft.device import best_device, fastest_precision, tuned_for_inference
 from evidraft.errors import EncoderError
 from evidraft.images.pixels import file_digest
 
@@ -58,11 +59,14 @@ class Encoder:
         self.identity = identity
         self._device = best_device()
         self._precision = fastest_precision(self._device)
+        self._lock = threading.Lock()  # several threads resize, and the first of them loads
 
     def resize(self, picture: Image.Image) -> Tensor:
         """[3, side, side] bytes. The whole picture is kept: the usual centre crop would cut off lung bases."""
-        side = self._loaded.side
-        return torch.from_numpy(np.array(picture.resize((side, side), Image.Resampling.BICUBIC))).permute(2, 0, 1)
+        with self._lock:
+            side = self._loaded.side
+        small = picture.resize((side, side), Image.Resampling.BICUBIC).convert("RGB")
+        return torch.from_numpy(np.array(small)).permute(2, 0, 1)
 
     @torch.no_grad()
     def encode(self, resized: Sequence[Tensor]) -> list[Features]:
@@ -105,7 +109,7 @@ class Encoder:
             raise EncoderError(f"{self.identity.name} is not an image encoder that can be loaded: {cause}") from None
         if any("pooler" in key for key in report["missing_keys"]):
             network.pooler = None  # a classifier's checkpoint has none, and a random one would differ on each load
-        return _Loaded(network.to(self._device).eval(), side, mean, std)
+        return _Loaded(tuned_for_inference(network.to(self._device)), side, mean, std)
 
 
 class _Loaded(NamedTuple):

@@ -1,20 +1,52 @@
 """From image files to their features, through the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import torch
+from safetensors.torch import load, save
 from torch import Tensor
 
+from evidraft.cluster import spread
 from evidraft.errors import ImageError
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import Encoder, EncoderId, Features
-from evidraft.images.pixels import file_digest, read_image
+from evidraft.images.pixels import file_digest, read_shown
+from evidraft.progress import batches, track
+
+BATCH = 32
+MOST_READERS = 8  # threads, each of which holds one image at full size
+RECENT = 4096  # views whose features stay in memory: about 120 MB with the default encoder
+
+
+class Imported(NamedTuple):
+    """A view, with the digest that its file had when it was imported."""
+
+    path: Path
+    digest: str
+
+
+class StoredViews(Sequence[Features]):
+    """One case's features, which are read from disk when they are used."""
+
+    def __init__(self, views: Sequence[Imported], read: Callable[[Imported], Features]) -> None:
+        self._views, self._read = views, read
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    def __getitem__(self, at: Any) -> Any:
+        return StoredViews(self._views[at], self._read) if isinstance(at, slice) else self._read(self._views[at])
 
 
 class Extractor:
-    def __init__(self, encoder: EncoderId, cache_path: Path) -> None:
+    def __init__(self, encoder: EncoderId, cache_path: Path | None) -> None:
+        """With no `cache_path` it keeps nothing."""
         self.encoder = Encoder(encoder)
-        self._cache = FeatureCache(cache_path, encoder)
+        self._cache = FeatureCache(cache_path, encoder) if cache_path else None
 
     def features(self, paths: Sequence[Path], digests: Sequence[str] = ()) -> list[Features | ImageError]:
         """Each file's features, or why it has none.
@@ -22,20 +54,71 @@ class Extractor:
         Imported files come with their `digests`, and only their features are kept: an image that is merely drafted
         leaves no trace in the workspace.
         """
-        found: dict[int, Features | ImageError] = {}
-        resized: dict[int, Tensor] = {}
-        for at, path in enumerate(paths):
-            try:
-                if cached := self._cache.get(digests[at] if digests else file_digest(path)):
-                    found[at] = cached
-                elif digests and file_digest(path) != digests[at]:
-                    raise ImageError(f"{path}: the file has changed since it was imported")
-                else:
-                    resized[at] = self.encoder.resize(read_image(path))
-            except ImageError as error:
-                found[at] = error
-        encoded = dict(zip(resized, self.encoder.encode(list(resized.values())), strict=True)) if resized else {}
-        if digests:
-            self._cache.put({digests[at]: features for at, features in encoded.items()})
-        found |= encoded
-        return [found[at] for at in range(len(paths))]
+        cached = self._cache.get(digests) if self._cache and digests else {}
+        found: list[Any] = [cached.get(digest) for digest in digests] or [None] * len(paths)
+        missing = [at for at, features in enumerate(found) if features is None]
+        with ThreadPoolExecutor(min(torch.get_num_threads(), MOST_READERS)) as readers:
+            prepared = readers.map(lambda at: self._prepare(paths[at], digests[at] if digests else None), missing)
+            for at, outcome in zip(missing, prepared, strict=True):
+                found[at] = outcome
+        if resized := [at for at in missing if isinstance(found[at], Tensor)]:
+            for at, features in zip(resized, self.encoder.encode([found[at] for at in resized]), strict=True):
+                found[at] = features
+            if self._cache and digests:
+                self._cache.put({digests[at]: found[at] for at in resized})
+        return found
+
+    def stored(self, cases: Sequence[Sequence[Imported]]) -> list[StoredViews]:
+        """Encodes what the cache lacks, batch by batch, so that an interrupted run loses one batch at most."""
+        for batch in track(self._missing(cases), "Encoding images"):
+            self._required(batch)
+        read = lru_cache(RECENT)(lambda view: self._required([view])[0])
+        return [StoredViews(views, read) for views in cases]
+
+    def encode_on(self, cluster: str, cases: Sequence[Sequence[Imported]]) -> None:
+        """Fills the cache from a Ray cluster. An image that a worker cannot read stays missing."""
+        if self._cache and (jobs := self._missing(cases)):
+            start = partial(_remote_encoder, self.encoder.identity)
+            for _, packed in zip(track(jobs, "Encoding images"), spread(start, jobs, cluster), strict=True):
+                self._cache.put(_unpacked(packed))
+
+    def _missing(self, cases: Sequence[Sequence[Imported]]) -> list[Sequence[Imported]]:
+        cached = self._cache.digests() if self._cache else set()
+        missing = {view.digest: view for views in cases for view in views if view.digest not in cached}
+        return batches(list(missing.values()), BATCH)
+
+    def _required(self, views: Sequence[Imported]) -> list[Features]:
+        found = self.features(*zip(*views, strict=True))
+        for error in found:
+            if isinstance(error, ImageError):
+                raise error
+        return [features for features in found if isinstance(features, Features)]
+
+    def _prepare(self, path: Path, imported_as: str | None) -> Features | Tensor | ImageError:
+        """The features if the cache has them, or else the picture as the encoder takes it."""
+        try:
+            digest = file_digest(path)
+            if imported_as not in (None, digest):
+                raise ImageError(f"{path}: the file has changed since it was imported")
+            if self._cache and not imported_as and (cached := self._cache.get([digest])):
+                return cached[digest]
+            return self.encoder.resize(read_shown(path))
+        except ImageError as error:
+            return error
+
+
+def _remote_encoder(identity: EncoderId) -> Callable[[Sequence[Imported]], bytes]:
+    extractor = Extractor(identity, None)
+
+    def encode(views: Sequence[Imported]) -> bytes:
+        found = zip(views, extractor.features(*zip(*views, strict=True)), strict=True)
+        good = {view.digest: features for view, features in found if isinstance(features, Features)}
+        return save({f"{digest} {name}": part for digest in good for name, part in good[digest]._asdict().items()})
+
+    return encode
+
+
+def _unpacked(packed: bytes) -> dict[str, Features]:
+    parts = load(packed)
+    digests = {key.split()[0] for key in parts}
+    return {digest: Features(*(parts[f"{digest} {name}"] for name in Features._fields)) for digest in digests}

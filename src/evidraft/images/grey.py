@@ -42,8 +42,16 @@ class Grey:
 
     def shown(self, window: Window | None = None) -> np.ndarray:
         """[rows, columns] bytes."""
-        window = window or self.window
-        offset = (self.values.astype(np.float64) - window.center) / window.width
+        window, values = window or self.window, self.values
+        if values.dtype.kind in "ui" and values.itemsize <= 2 and values.size > 2**16:
+            # Each possible value is worked out once, and not each of a radiograph's millions of pixels.
+            codes = values.view(f"u{values.itemsize}")
+            table = self._levels(np.arange(256**values.itemsize, dtype=codes.dtype).view(values.dtype), window)
+            return np.concatenate([table.take(rows) for rows in np.array_split(codes, values.size // 2**16)])
+        return self._levels(values, window)
+
+    def _levels(self, values: np.ndarray, window: Window) -> np.ndarray:
+        offset = (values.astype(np.float64) - window.center) / window.width
         level = (1 + np.tanh(2 * offset)) / 2 if window.sigmoid else np.clip(offset + 0.5, 0, 1)
         # 256 equal steps give back the very bytes of an 8-bit picture, whether it was shifted or scaled to more bits.
         steps = np.minimum(level * 256, 255).astype(np.uint8)

@@ -19,9 +19,14 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MO
 
 def read_image(path: Path) -> Image.Image:
     """The picture in 8-bit RGB. Raises ImageError for a missing, unreadable or blank one."""
+    return read_shown(path).convert("RGB")
+
+
+def read_shown(path: Path) -> Image.Image:
+    """As `read_image`, but a grey picture keeps its one channel, which is a third of the work to resize."""
     decoded = _decode(path)
-    picture = Image.fromarray(decoded.shown()).convert("RGB") if isinstance(decoded, Grey) else decoded
-    if np.ptp(np.asarray(picture.convert("L"))) <= BLANK_RANGE:
+    picture = Image.fromarray(decoded.shown()) if isinstance(decoded, Grey) else decoded
+    if np.ptp(np.asarray(picture if picture.mode == "L" else picture.convert("L"))) <= BLANK_RANGE:
         raise ImageError(f"{path}: the image is blank")
     return picture
 
@@ -31,13 +36,13 @@ def read_grey(path: Path) -> Grey | None:
     decoded = _decode(path)
     if isinstance(decoded, Grey):
         return decoded
-    channels = np.asarray(decoded)
+    channels = np.atleast_3d(np.asarray(decoded))
     return Grey(channels[..., 0], Window.between(0, 255)) if (channels == channels[..., :1]).all() else None
 
 
 def fault_of(path: Path) -> ImageError | None:
     try:
-        read_image(path)
+        read_shown(path)
     except ImageError as error:
         return error
     return None
@@ -98,4 +103,4 @@ def _as_viewed(picture: Image.Image, white_is_zero: bool) -> Grey | Image.Image:
         return Grey(values, Window.around(values), white_is_zero)
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "black"), picture.convert("RGBA"))
-    return picture.convert("RGB")
+    return picture if picture.mode == "L" else picture.convert("RGB")

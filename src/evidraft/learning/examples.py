@@ -11,6 +11,7 @@ from evidraft.images.encoder import Features
 from evidraft.keywords.archive import Report
 
 PATIENT_DAMPING = 0.7  # ten images of one patient teach far less than one image each of ten
+MOST_VIEWS = 4096  # more do not change the features' principal components
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Example:
     unknown: frozenset[int] = frozenset()  # keywords that nobody has labelled; the model's guess may stand in
     undecided: frozenset[int] = frozenset()  # keywords on which the reviewer could not tell; nothing stands in
     unchosen: tuple[Unchosen, ...] = ()
+
+
+def some_views(examples: Sequence[Example]) -> list[Features]:
+    """All their views or, of a large archive, an even sample: few enough to hold in memory."""
+    places = [(example.views, at) for example in examples for at in range(len(example.views))]
+    return [views[at] for views, at in places[:: len(places) // MOST_VIEWS + 1]]
 
 
 def reports_of(examples: Sequence[Example]) -> list[Report]:

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from evidraft.cases import Case, Problem, Split, patient_splits
-from evidraft.drafting.model import Model, Query
-from evidraft.drafting.results import Result
-from evidraft.errors import AnswerError, ImageError, WorkspaceError
+from evidraft.cases import Case, Split, patient_splits
+from evidraft.errors import ImageError, WorkspaceError
 from evidraft.images.encoder import EncoderId, Features
-from evidraft.images.extraction import Extractor
+from evidraft.images.extraction import BATCH, Extractor, Imported
 from evidraft.images.pixels import fault_of
 from evidraft.keywords.archive import Report, is_placeholder_caption
 from evidraft.keywords.lexicon import Lexicon
@@ -19,13 +17,10 @@ from evidraft.keywords.wordings import learn_lexicon
 from evidraft.learning.examples import Example, Unchosen
 from evidraft.learning.feedback import labels_from
 from evidraft.progress import batches, track
-from evidraft.settings import Writer
-from evidraft.workspace.facts import answers_of, header_keywords
+from evidraft.workspace.facts import header_keywords
 from evidraft.workspace.layout import FEATURES
 from evidraft.workspace.store import StoredCase
 from evidraft.workspace.work import Feedback, Reply, settled
-
-BATCH = 32
 
 
 def teaching_cases(stored: Sequence[StoredCase]) -> list[StoredCase]:
@@ -63,36 +58,28 @@ def lexicon_for(training: Sequence[Case], vocabulary: Vocabulary) -> Lexicon:
 def examples_of(stored: Sequence[StoredCase], lexicon: Lexicon, extractor: Extractor | None) -> list[Example]:
     """Where a case has no keywords, they are read from its caption and its header."""
     examples, added = [], _added_by_reviewers(stored, lexicon.vocabulary)
-    for batch in track(batches(stored, BATCH), "Encoding images"):
-        cases = [item.case for item in batch]
-        digests = [digest for item in batch for digest in item.digests]
-        for item, case, views in zip(batch, cases, views_of(cases, extractor, digests), strict=True):
-            if isinstance(views, ImageError):
-                raise views
-            if item.feedback:
-                examples.append(_reviewed(case, item.feedback, views, lexicon))
-                continue
-            if case.keywords is None:
-                keywords = frozenset(stated_keywords(case.caption or "", lexicon))
-                keywords |= header_keywords(case, lexicon.vocabulary)
-            else:
-                keywords = _known(case.keywords, lexicon.vocabulary)
-                if added:
-                    keywords |= added & stated_keywords(case.caption or "", lexicon)
-            examples.append(
-                Example(case.patient, views, keywords, case.caption, frozenset() if case.caption else added)
-            )
+    for item, views in zip(stored, _teaching_views(stored, extractor), strict=True):
+        case = item.case
+        if item.feedback:
+            examples.append(_reviewed(case, item.feedback, views, lexicon))
+            continue
+        if case.keywords is None:
+            keywords = frozenset(stated_keywords(case.caption or "", lexicon))
+            keywords |= header_keywords(case, lexicon.vocabulary)
+        else:
+            keywords = _known(case.keywords, lexicon.vocabulary)
+            if added:
+                keywords |= added & stated_keywords(case.caption or "", lexicon)
+        examples.append(Example(case.patient, views, keywords, case.caption, frozenset() if case.caption else added))
     return examples
 
 
-def draft_cases(
-    model: Model, cases: Sequence[Case], extractor: Extractor | None, writer: Writer
-) -> Iterator[Result | Problem]:
-    for batch in track(batches(cases, BATCH), "Drafting"):
-        queries = [_query(case, views, model) for case, views in zip(batch, views_of(batch, extractor), strict=True)]
-        valid = [query for query in queries if isinstance(query, Query)]
-        results = iter(model.draft(valid, writer) if valid else ())
-        yield from (next(results) if isinstance(query, Query) else query for query in queries)
+def encode_on(cluster: str, stored: Sequence[StoredCase], encoder: str, workspace: Path) -> None:
+    """Has a cluster encode the images that training will ask for."""
+    if any(item.case.images for item in stored):
+        sides = teaching_sides(stored)
+        extractor = Extractor(EncoderId.from_name(encoder), workspace / FEATURES)
+        extractor.encode_on(cluster, _imported(sides[Split.TRAIN] + sides[Split.VALIDATION]))
 
 
 def extractor_for(encoder: EncoderId | None, workspace: Path) -> Extractor | None:
@@ -106,7 +93,24 @@ def require_training_cases(sides: dict[Split, list[StoredCase]]) -> None:
         raise WorkspaceError("too few patients to learn from: all of them are among those held out")
 
 
-def _reviewed(case: Case, feedback: Feedback, views: list[Features], lexicon: Lexicon) -> Example:
+def _teaching_views(stored: Sequence[StoredCase], extractor: Extractor | None) -> Sequence[Sequence[Features]]:
+    """Imported cases' features stay on disk. Those of a table that is only evaluated are not kept there."""
+    if extractor and all(len(item.digests) == len(item.case.images) for item in stored):
+        return extractor.stored(_imported(stored))
+    found = []
+    for batch in track(batches([item.case for item in stored], BATCH), "Encoding images"):
+        for views in views_of(batch, extractor):
+            if isinstance(views, ImageError):
+                raise views
+            found.append(views)
+    return found
+
+
+def _imported(stored: Sequence[StoredCase]) -> list[list[Imported]]:
+    return [list(map(Imported, item.case.images, item.digests)) for item in stored]
+
+
+def _reviewed(case: Case, feedback: Feedback, views: Sequence[Features], lexicon: Lexicon) -> Example:
     labels = labels_from(*settled(case, feedback.answers, lexicon.vocabulary), case.caption, lexicon)
     unchosen = tuple(Unchosen(text, tuple(uncertainty)) for text, uncertainty in feedback.unchosen)
     return Example(case.patient, views, labels.holds, case.caption, labels.unknown, labels.undecided, unchosen)
@@ -117,16 +121,6 @@ def _added_by_reviewers(stored: Sequence[StoredCase], vocabulary: Vocabulary) ->
     answers = [answer for item in stored if item.feedback for answer in item.feedback.answers]
     tags = {name for item in stored if not item.feedback for name in item.case.keywords or ()}
     return _known([a.keyword for a in answers if a.reply == Reply.YES], vocabulary) - _known(list(tags), vocabulary)
-
-
-def _query(case: Case, views: list[Features] | ImageError, model: Model) -> Query | Problem:
-    if isinstance(views, ImageError):
-        return Problem(case.id, str(views))
-    try:
-        answers = answers_of(case, model.vocabulary)
-    except AnswerError as error:
-        return Problem(case.id, str(error))
-    return Query(case.id, views, answers, unreadable=bool(case.images) and not views)
 
 
 def views_of(

@@ -128,12 +128,15 @@ class Workspace:
         outcome = export(documents, form, target, organization)
         return replace(outcome, problems=problems + outcome.problems)
 
-    def train(self, settings: Settings | None = None) -> "Trained":
-        """Trains the next model version from scratch."""
-        engine = self._database()
+    def train(self, settings: Settings | None = None, cluster: str | None = None) -> "Trained":
+        """Trains the next model version from scratch. With a Ray `cluster`'s address, the images are encoded there."""
+        engine, settings = self._database(), settings or Settings()
+        from evidraft.workspace.modelling import encode_on
         from evidraft.workspace.teaching import train
 
-        return train(self.path, engine, settings or Settings())
+        if cluster:
+            encode_on(cluster, self._contents()[0], settings.encoder, self.path)
+        return train(self.path, engine, settings)
 
     def learn(self, settings: Settings | None = None) -> "Version | None":
         """Updates the live version from what has been reviewed since, or gives None where nothing has.
@@ -188,9 +191,15 @@ class Workspace:
         no: Iterable[str] = (),
         writer: Writer | str = Writer.CHECKED,
         columns: Mapping[str, str] | None = None,
+        cluster: str | None = None,
+        resume: str | PathLike[str] | None = None,
     ) -> "list[Result | Problem]":
-        """Keywords, questions and drafts for each case, in order. `yes` and `no` are answers for all of them."""
-        return list(self.iter_drafts(source, yes, no, writer, columns))
+        """Keywords, questions and drafts for each case, in order. `yes` and `no` are answers for all of them.
+
+        `cluster` is the address of a Ray cluster to work on. `resume` is a file that keeps the finished results, so
+        that a second call skips them.
+        """
+        return list(self.iter_drafts(source, yes, no, writer, columns, cluster, resume))
 
     def iter_drafts(
         self,
@@ -199,16 +208,21 @@ class Workspace:
         no: Iterable[str] = (),
         writer: Writer | str = Writer.CHECKED,
         columns: Mapping[str, str] | None = None,
+        cluster: str | None = None,
+        resume: str | PathLike[str] | None = None,
     ) -> "Iterator[Result | Problem]":
         """As `draft`, yielding each result when it is ready."""
         yes, no = ((given,) if isinstance(given, str) else tuple(given) for given in (yes, no))
         found = read_sources(source, columns)
         cases = [replace(case, yes=case.yes + yes, no=case.no + no) for case in found.cases]
         model, extractor = self._model()
-        from evidraft.workspace.modelling import draft_cases
+        from evidraft.workspace.drafter import Drafter
+        from evidraft.workspace.resuming import draft_resuming
 
         Answers.from_text(yes, no, model.vocabulary)  # a mistake here is one error, and not one for each case
-        return chain(draft_cases(model, cases, extractor, Writer(writer)), found.problems)
+        drafter = Drafter(self.path, model, extractor, Writer(writer))
+        outcomes = draft_resuming(Path(resume), drafter, cases, cluster) if resume else drafter.draft(cases, cluster)
+        return chain(outcomes, found.problems)
 
     def evaluate(
         self,

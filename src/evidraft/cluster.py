@@ -1,0 +1,59 @@
+"""The same work on the machines of a Ray cluster."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from evidraft.errors import ClusterError, EvidraftError
+
+Job = TypeVar("Job")
+
+MOST_TRIES = 4  # for one job: a file that ends every worker must not do so for ever
+
+
+def spread(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job], address: str) -> Iterator[bytes]:
+    """`map(start(), jobs)` on Ray Data. Each worker calls `start` once, and a job whose worker dies is done again."""
+    try:
+        import ray.data
+    except ImportError:
+        raise ClusterError("a cluster needs Ray: install evidraft with the extra 'ray'") from None
+
+    try:
+        ray.init(address, ignore_reinit_error=True, log_to_driver=False, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError) as error:
+        raise ClusterError(f"no Ray cluster answers at {address}: {str(error).splitlines()[0]}") from None
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    resources = ray.cluster_resources()
+    unit = "GPU" if resources.get("GPU") else "CPU"
+    # Ray's logs describe a data set and quote its rows, so the rows are mere numbers.
+    numbers = ray.data.range(len(jobs), override_num_blocks=len(jobs))
+    numbers.context.execution_options.preserve_order = True
+    numbers.context.enable_progress_bars = False
+    done = numbers.map(
+        _Worker,
+        fn_constructor_args=(start, jobs),
+        compute=ray.data.ActorPoolStrategy(max_size=max(1, min(len(jobs), int(resources.get(unit, 1))))),
+        num_gpus=int(unit == "GPU"),
+        num_cpus=1,
+        max_task_retries=MOST_TRIES - 1,
+    )
+    try:
+        for row in done.iter_rows():
+            if row["error"]:
+                raise ClusterError(f"on a worker: {row['error']}")
+            yield row["result"]
+    except ray.exceptions.RayError as error:
+        raise ClusterError(f"the cluster failed ({type(error).__name__}): see its logs, and run again") from None
+
+
+class _Worker:
+    def __init__(self, start: Callable[[], Callable[[Any], bytes]], jobs: Sequence[Any]) -> None:
+        self._start, self._jobs = start, jobs
+        self._work: Callable[[Any], bytes] | None = None
+
+    def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
+        try:
+            self._work = self._work or self._start()
+            return {"result": self._work(self._jobs[row["id"]]), "error": ""}
+        except EvidraftError as error:  # raised, it would be logged, and it may name a patient's file
+            return {"result": b"", "error": str(error)}

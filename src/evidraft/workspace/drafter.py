@@ -1,0 +1,75 @@
+"""Drafting many cases with one model version, here or on a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from evidraft.cases import Case, Problem
+from evidraft.cluster import spread
+from evidraft.drafting.model import Model, Query
+from evidraft.drafting.results import Result
+from evidraft.errors import AnswerError, ImageError
+from evidraft.images.encoder import Features
+from evidraft.images.extraction import Extractor
+from evidraft.images.pixels import file_digest
+from evidraft.progress import batches, track
+from evidraft.settings import Writer
+from evidraft.workspace.facts import answers_of
+from evidraft.workspace.layout import MODELS
+from evidraft.workspace.modelling import views_of
+from evidraft.workspace.versions import load_version
+
+BATCH = 32
+_OUTCOMES = TypeAdapter(list[Result | Problem], config={"defer_build": True})
+
+
+@dataclass(frozen=True)
+class Drafter:
+    workspace: Path
+    model: Model
+    extractor: Extractor | None
+    writer: Writer
+
+    def draft(self, cases: Sequence[Case], cluster: str | None = None) -> Iterator[Result | Problem]:
+        """An outcome for each case, in order."""
+        if cluster:  # a worker has another working directory
+            cases = [replace(case, images=tuple(view.absolute() for view in case.images)) for case in cases]
+        jobs = batches(cases, BATCH)
+        if cluster and jobs:
+            start = partial(_remote_drafter, self.workspace.resolve(), self.model.version, self.writer)
+            done = map(_OUTCOMES.validate_json, spread(start, jobs, cluster))
+        else:
+            done = map(self.draft_batch, jobs)
+        for _, outcomes in zip(track(jobs, "Drafting"), done, strict=True):
+            yield from outcomes
+
+    def draft_batch(self, cases: Sequence[Case]) -> list[Result | Problem]:
+        queries = [self._query(case, views) for case, views in zip(cases, views_of(cases, self.extractor), strict=True)]
+        valid = [query for query in queries if isinstance(query, Query)]
+        results = iter(self.model.draft(valid, self.writer) if valid else ())
+        return [next(results) if isinstance(query, Query) else query for query in queries]
+
+    def fingerprint(self) -> str:
+        """Differs between any two drafters that could word a case differently."""
+        files = sorted((self.workspace / MODELS / f"{self.model.version:04}").iterdir())
+        return " ".join([self.writer, str(self.model.version), *map(file_digest, files)])
+
+    def _query(self, case: Case, views: list[Features] | ImageError) -> Query | Problem:
+        if isinstance(views, ImageError):
+            return Problem(case.id, str(views))
+        try:
+            answers = answers_of(case, self.model.vocabulary)
+        except AnswerError as error:
+            return Problem(case.id, str(error))
+        return Query(case.id, views, answers, unreadable=bool(case.images) and not views)
+
+
+def _remote_drafter(workspace: Path, version: int, writer: Writer) -> Callable[[Sequence[Case]], bytes]:
+    """It opens no database, since SQLite's locks do not hold between machines."""
+    model = load_version(workspace / MODELS, version)
+    encoder = model.description.encoder
+    drafter = Drafter(workspace, model, Extractor(encoder, None) if encoder else None, writer)
+    return lambda cases: _OUTCOMES.dump_json(drafter.draft_batch(cases))
