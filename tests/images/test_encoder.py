@@ -1,7 +1,9 @@
 import socket
+from importlib.util import find_spec
 
 import pytest
 import torch
+from PIL import Image
 from transformers import BitImageProcessorPil, ResNetConfig, ResNetModel
 
 from evidraft.device import tuned_for_inference
@@ -34,6 +36,16 @@ def test_a_convolutional_encoder_in_a_folder_works_until_its_weights_change(tmp_
     save_resnet(tmp_path / "encoder", seed=1)
     with pytest.raises(EncoderError, match="has changed since training"):
         Extractor(identity, tmp_path / "features.sqlite").features(phantoms[0].images)
+
+
+def test_a_timm_encoder_works_or_names_the_extra_that_it_needs():
+    encoder, picture = Encoder(EncoderId.from_name("timm/resnet18.a1_in1k")), Image.linear_gradient("L").convert("RGB")
+    if find_spec("timm"):
+        [features] = encoder.encode([encoder.resize(picture)])
+        assert (features.summary.shape, features.texture.shape, features.grid.shape) == ((1024,), (384,), (16, 512))
+    else:
+        with pytest.raises(EncoderError, match="the extra 'timm'"):
+            encoder.resize(picture)
 
 
 def test_a_folder_without_weights_is_named(tmp_path):

@@ -96,14 +96,20 @@ class Encoder:
         transformers.logging.disable_progress_bar()
         folder = self.identity.folder()
         try:
-            processor = transformers.image_processing_base.ImageProcessingMixin.get_image_processor_dict(folder)[0]
             config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            if config.model_type == "timm_wrapper":
+                given = config.pretrained_cfg
+                processor = {"image_mean": given["mean"], "image_std": given["std"], "size": given["input_size"][-1]}
+            else:
+                processor = transformers.image_processing_base.ImageProcessingMixin.get_image_processor_dict(folder)[0]
             config = getattr(config, "vision_config", config)  # an image-text model lends its image tower
             network, report = transformers.AutoModel.from_pretrained(
                 folder, config=config, dtype=self._precision, use_safetensors=True, output_loading_info=True
             )
             mean, std = (torch.tensor(processor[key]).view(-1, 1, 1) for key in ("image_mean", "image_std"))
             side = _side(processor)
+        except ImportError:
+            raise EncoderError(f"{self.identity.name} needs timm: install evidraft with the extra 'timm'") from None
         except (OSError, ValueError, KeyError) as error:
             cause = str(error).splitlines()[0]
             raise EncoderError(f"{self.identity.name} is not an image encoder that can be loaded: {cause}") from None
@@ -151,6 +157,7 @@ def _snapshot(name: str, revision: str | None) -> Path:
         except Exception as error:  # the hub client raises its own errors, the HTTP library's and the system's
             cause = str(error).partition("\n")[0]
             continue
-        if any(folder.glob("*.safetensors")) and (folder / "preprocessor_config.json").exists():
+        described = name.startswith("timm/") or (folder / "preprocessor_config.json").exists()  # timm's is in config
+        if any(folder.glob("*.safetensors")) and described:
             return folder
     raise EncoderError(f"the encoder {name} is not a folder and cannot be downloaded: {cause}")
