@@ -18,7 +18,7 @@ class Split(StrEnum):
     TEST = "test"  # only ever scored
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Case:
     """One study: its views, and whatever is known about it.
 
@@ -41,7 +41,7 @@ class Case:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "patient", self.patient or self.id)
-        object.__setattr__(self, "images", tuple(map(Path, self.images)))
+        object.__setattr__(self, "images", tuple(v if isinstance(v, Path) else Path(v) for v in self.images))
         object.__setattr__(self, "split", Split(self.split) if self.split else None)
 
 

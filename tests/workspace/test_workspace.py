@@ -121,8 +121,8 @@ def test_training_that_is_interrupted_while_saving_leaves_the_last_model(
 def test_an_import_that_is_killed_halfway_leaves_nothing_behind(tmp_path, table):
     source = table(["id", "caption"], *([f"c{n}", "A nodule."] for n in range(50)))
     script = (
-        "import os, sys, evidraft; from evidraft.workspace.store import Store; put = Store.put_case\n"
-        "Store.put_case = lambda s, new, old: os._exit(9) if new.case.id == 'c30' else put(s, new, old)\n"
+        "import os, sys, evidraft; from evidraft.workspace.store import Store; put = Store.put_cases\n"
+        "Store.put_cases = lambda store, changed: (put(store, changed[:30]), os._exit(9))\n"
         "evidraft.Workspace(sys.argv[1]).import_cases(sys.argv[2])"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "w", source]).returncode == 9

@@ -64,5 +64,8 @@ def with_headers(case: Case, patient: str = "") -> Case:
 
 def _files_in(folder: Path) -> list[Path]:
     """Hidden files and folders are left out: they are the system's thumbnails, forks and waste."""
-    visible = (p for p in folder.rglob("*") if not any(part.startswith(".") for part in p.relative_to(folder).parts))
-    return sorted(path for path in visible if not path.is_dir())
+    found = list[Path]()
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += map(Path(parent).joinpath, (name for name in files if not name.startswith(".")))
+    return sorted(found, key=lambda file: file.parts)

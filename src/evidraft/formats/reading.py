@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evidraft.cases import Case, Problem
+from evidraft.formats.dicom.uids import Uids
 from evidraft.keywords.vocabulary import Keyword
 
 
@@ -14,7 +15,7 @@ class Reading:
     keywords: list[Keyword] = field(default_factory=list)  # a data set's own
     notes: list[str] = field(default_factory=list)  # what the user should know of how it was read
     skipped: int = 0  # DICOM objects without pixels
-    decoded: set[Path] = field(default_factory=set)  # views already known to be readable
+    decoded: dict[Path, Uids] = field(default_factory=dict)  # DICOM views already known to be readable
 
     def extend(self, other: "Reading") -> None:
         self.cases += other.cases

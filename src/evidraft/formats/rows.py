@@ -1,6 +1,7 @@
 """A table file as rows of named cells, however it was saved."""
 
 import ast
+import codecs
 import csv
 import gzip
 import io
@@ -11,6 +12,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,12 @@ from evidraft.formats.columns import Columns
 
 SEPARATORS = ",\t;|"
 MOST_TITLE_ROWS = 20
-MOST_BYTES = 512 * 2**20  # unpacked; MIMIC-CXR's largest table has about a tenth of this
+MOST_BYTES = 512 * 2**20  # unpacked
 _TEXT, _JSON_LINES, _WORKBOOKS = (".csv", ".tsv", ".txt", ".tab"), (".jsonl", ".ndjson", ".json"), (".xlsx", ".xlsm")
 _OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
-Lines = list[tuple[int, list[str]]]
+Lines = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -58,19 +60,20 @@ def is_table(path: Path) -> bool:
     return _suffix(path) in _TEXT + _JSON_LINES + _WORKBOOKS + _OTHER_WORKBOOKS
 
 
-def read_rows(path: Path, columns: Columns) -> list[Row]:
+def read_rows(path: Path, columns: Columns) -> Iterator[Row]:
     """The rows below the header, which is the row that names most of `columns`. Empty rows are skipped."""
     if _suffix(path) in _OTHER_WORKBOOKS:
         raise TableError(f"{path}: this kind of workbook is not read; save it as xlsx or as CSV UTF-8")
     if _suffix(path) in _JSON_LINES:
         return _json_rows(path, columns)
-    (_, header), *lines = _sheet(path, columns) if _suffix(path) in _WORKBOOKS else _delimited(path, columns)
+    lines = _sheet(path, columns) if _suffix(path) in _WORKBOOKS else _delimited(path, columns)
+    _, header = next(lines)
     places = columns.find(header, str(path))
-    return [
+    return (
         Row(number, {column: _unguarded(cells[at]) if at < len(cells) else "" for column, at in places.items()})
         for number, cells in lines
         if any(cells) and cells != header  # tables that were joined repeat their header
-    ]
+    )
 
 
 def read_text(path: Path) -> str:
@@ -98,11 +101,13 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         raise TableError(f"{path}, line {first_line}: the JSON is nested too deeply") from None
 
 
-def csv_bytes(rows: Iterable[Sequence[str]]) -> bytes:
+def csv_lines(rows: Iterable[Sequence[str]]) -> Iterator[bytes]:
     """A table that a spreadsheet opens as UTF-8, and in which it runs no cell as a formula."""
-    text = io.StringIO()
-    csv.writer(text).writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
-    return text.getvalue().encode("utf-8-sig")
+    yield codecs.BOM_UTF8
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line).writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in row)
+        yield line.getvalue().encode()
 
 
 def _unguarded(cell: str) -> str:
@@ -123,24 +128,30 @@ def _no_header(path: Path, columns: Columns) -> TableError:
 
 
 def _delimited(path: Path, columns: Columns) -> Lines:
-    lines = io.StringIO(read_text(path)).readlines()
-    starts = [(separator, at) for at in range(min(MOST_TITLE_ROWS, len(lines))) for separator in SEPARATORS]
+    rest = _lines(read_text(path))
+    lines = list(islice(rest, MOST_TITLE_ROWS))
+    starts = [(separator, at) for at in range(len(lines)) for separator in SEPARATORS]
     counts = {(separator, at): columns.count(lines[at].split(separator)) for separator, at in starts}
     if not any(counts.values()):
         raise _no_header(path, columns)
     separator, at = max(starts, key=counts.__getitem__)
-    reader, found = csv.reader(lines[at:], delimiter=separator, skipinitialspace=True, strict=True), Lines()
+    reader, width = csv.reader(chain(lines[at:], rest), delimiter=separator, skipinitialspace=True, strict=True), 0
     try:
         for cells in reader:
             number, cells = at + reader.line_num, [cell.strip() for cell in cells]
-            if found and any(cells[len(found[0][1]) :]):
+            width = width or len(cells)
+            if any(cells[width:]):
                 raise TableError(
                     f"{path}, line {number}: more cells than columns; quote cells that hold a {separator!r}"
                 )
-            found.append((number, cells))
+            yield number, cells
     except csv.Error as error:
         raise TableError(f"{path}, line {at + reader.line_num}: {error}; check the quotes in this row") from None
-    return found
+
+
+def _lines(text: str) -> Iterator[str]:
+    """One at a time, since a list of them would hold the table once more."""
+    return (line[0] for line in re.finditer(r".+\n?|\n", text))
 
 
 def _sheet(path: Path, columns: Columns) -> Lines:
@@ -155,11 +166,11 @@ def _sheet(path: Path, columns: Columns) -> Lines:
     name, at = max(starts, key=counts.__getitem__)
     if rivals := [other for (other, _), count in counts.items() if other != name and count == counts[name, at]]:
         raise TableError(f"{path}: the sheets '{name}' and '{rivals[0]}' both hold a table; save each on its own")
-    return sheets[name][at:]
+    return iter(sheets[name][at:])
 
 
-def _json_rows(path: Path, columns: Columns) -> list[Row]:
-    rows, places = [], dict[tuple[str, ...], dict[str, int]]()
+def _json_rows(path: Path, columns: Columns) -> Iterator[Row]:
+    places = dict[tuple[str, ...], dict[str, int]]()
     for number, record in _records(path):
         where = f"{path}, line {number}"
         if not isinstance(record, dict):
@@ -175,16 +186,15 @@ def _json_rows(path: Path, columns: Columns) -> list[Row]:
                 row.cells[column] = " ".join(row.lists[column])
             elif values[at] is not None:
                 row.cells[column] = _json_text(values[at], column, where)
-        rows.append(row)
-    return rows
+        yield row
 
 
 def _records(path: Path) -> Iterator[tuple[int, object]]:
     """JSON Lines, or one JSON list, whose items then count as its lines."""
     text = read_text(path)
-    if text.lstrip().startswith("["):
+    if re.match(r"\s*\[", text):
         return enumerate(parse_json(text, path), 1)
-    return ((at, parse_json(line, path, at)) for at, line in enumerate(text.split("\n"), 1) if line.strip())
+    return ((at, parse_json(line.rstrip("\n"), path, at)) for at, line in enumerate(_lines(text), 1) if line.strip())
 
 
 def _json_text(value: object, column: str, where: str) -> str:

@@ -2,12 +2,13 @@
 
 import os
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from evidraft.errors import EvidraftError
 
 
-def save(path: Path, content: bytes) -> None:
+def save(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Only its owner can read the file, since it may hold patients' data."""
     try:
         if path.exists() and not path.is_file():
@@ -18,7 +19,7 @@ def save(path: Path, content: bytes) -> None:
             staged = Path(scratch) / "file"
             staged.touch(0o600)
             with staged.open("wb") as file:
-                file.write(content)
+                file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
             staged.replace(target)

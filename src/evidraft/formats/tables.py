@@ -11,7 +11,7 @@ from evidraft.cases import Case, Split
 from evidraft.errors import TableError
 from evidraft.formats.columns import Columns
 from evidraft.formats.folders import with_headers
-from evidraft.formats.rows import Row, csv_bytes, read_rows, term
+from evidraft.formats.rows import Row, csv_lines, read_rows, term
 from evidraft.formats.saving import save
 from evidraft.keywords.vocabulary import Keyword, key_of
 
@@ -60,11 +60,13 @@ _SPLITS = {
 
 
 def read_cases(path: Path, columns: Mapping[str, str] | None = None) -> list[Case]:
-    rows = read_rows(path, Columns(CASE_COLUMNS, columns or {}))
-    if rows and all(row.cells.keys().isdisjoint(_CONTENT + _SECTIONS) for row in rows):
+    cases, repeats, has_content = [], Counter[str](), False
+    for row in read_rows(path, Columns(CASE_COLUMNS, columns or {})):
+        has_content = has_content or not row.cells.keys().isdisjoint(_CONTENT + _SECTIONS)
+        cases.append(_case(row, path, repeats))
+    if cases and not has_content:
         raise TableError(f"{path}: it needs one of the columns {', '.join(_CONTENT)}; map yours with --column")
-    repeats: Counter[str] = Counter()
-    return [_case(row, path, repeats) for row in rows]
+    return cases
 
 
 def read_keywords(path: Path) -> list[Keyword]:
@@ -90,7 +92,7 @@ def write_keywords(path: Path, keywords: Iterable[Keyword]) -> None:
         (k.name, k.group, "yes" if k.exclusive else "no", ";".join(k.synonyms), ";".join(k.implied_by))
         for k in keywords
     ]
-    save(path, csv_bytes([tuple(KEYWORD_COLUMNS), *rows]))
+    save(path, csv_lines([tuple(KEYWORD_COLUMNS), *rows]))
 
 
 def split_named(name: str, where: str) -> Split | None:

@@ -36,6 +36,7 @@ def create_app(workspace: Workspace, access: Access, learn_every: int, encoder: 
     desk = workspace.desk()
     background = Background(workspace.path, desk.catalogue, learn_every, encoder)
     desk.curator.keywords()  # loads the model: a damaged one stops the start, and the first reviewer does not wait
+    desk.catalogue.overview()  # likewise for the worklist
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

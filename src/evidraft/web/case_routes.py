@@ -2,7 +2,6 @@
 
 import io
 import math
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -14,7 +13,7 @@ from evidraft.images.pixels import read_grey, read_image
 from evidraft.web import limits
 from evidraft.web.bodies import Search
 from evidraft.web.context import Ref, Reviewer, Served
-from evidraft.workspace.catalogue import Entry
+from evidraft.workspace.catalogue import Entry, Found
 from evidraft.workspace.importing import Imported
 
 LONGEST_SIDE = 4096  # pixels that are sent to the page
@@ -22,23 +21,22 @@ LONGEST_SIDE = 4096  # pixels that are sent to the page
 router = APIRouter(tags=["cases"])
 
 
-@dataclass(frozen=True)
-class Found:
-    total: int
-    cases: list[Entry]
-
-
 @router.get("/cases")
-def list_cases(served: Served, reviewer: Reviewer, signed: bool | None = None) -> list[Entry]:
+def list_cases(
+    served: Served,
+    reviewer: Reviewer,
+    signed: bool | None = None,
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int | None, Query(ge=0, description="Without it, every case is listed.")] = None,
+) -> list[Entry]:
     """Unsigned cases, most informative first; then signed ones, latest first."""
-    return served.desk.catalogue.worklist(reviewer, signed)
+    return served.desk.catalogue.worklist(reviewer, signed, "", offset, limit).cases
 
 
 @router.post("/search")
 def search(served: Served, reviewer: Reviewer, body: Search) -> Found:
     """A page of the cases whose id, patient or report has every word. It is a POST so that no address holds them."""
-    entries = served.desk.catalogue.worklist(reviewer, body.signed, body.text)
-    return Found(len(entries), entries[body.offset :][: body.limit])
+    return served.desk.catalogue.worklist(reviewer, body.signed, body.text, body.offset, body.limit)
 
 
 @router.post("/uploads")

@@ -35,9 +35,8 @@ def status(served: Served, reviewer: Reviewer) -> Summary:
     """Who you are, what waits, and whether an update is under way."""
     background, learning = served.background, served.background.busy  # first: an update may end while this reads
     overview = served.desk.catalogue.overview()
-    live = next((version.number for version in overview.versions if version.live), 0)
     to_go = max(0, reports_due(overview, background.every) - overview.unlearned) if background.every else None
-    return Summary(reviewer, overview.waiting, overview.signed, live, learning, to_go, background.failure)
+    return Summary(reviewer, overview.waiting, overview.signed, overview.model, learning, to_go, background.failure)
 
 
 @router.get("/progress")

@@ -1,5 +1,6 @@
 """Running the application."""
 
+import gc
 import os
 import socket
 import sys
@@ -28,6 +29,7 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small reply waits 40 ms for an ACK
     torch.set_num_threads(max(1, (os.cpu_count() or 1) // 2))  # the other half is for updates
     app = create_app(workspace, access, learn_every, encoder)
+    gc.freeze()  # or each full collection would stall a request while it goes through torch and the worklist
     if host not in LOOPBACK:
         print("warning: others can reach this server, and it does not encrypt: put TLS in front of it", file=sys.stderr)
     print(f"Reviewing as {access.owner}. Open this address; Ctrl+C stops the server.", file=sys.stderr)

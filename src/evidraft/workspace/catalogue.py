@@ -7,20 +7,24 @@ from enum import StrEnum
 from pathlib import Path
 from statistics import fmean, median
 
+import numpy as np
 from sqlalchemy import Engine
 
 from evidraft.errors import NotFoundError
 from evidraft.keywords.mentions import stated_keywords
+from evidraft.progress import batches
 from evidraft.workspace.advisor import Advisors
 from evidraft.workspace.layout import MODELS, deletion_lock
-from evidraft.workspace.records import Record, Version, list_versions
-from evidraft.workspace.review_store import Listed
-from evidraft.workspace.store import StoredCase, transaction
-from evidraft.workspace.survey import Survey
+from evidraft.workspace.records import Record, live_number, read_record, version_numbers
+from evidraft.workspace.roster import Roster
+from evidraft.workspace.store import BATCH, StoredCase, transaction
+from evidraft.workspace.survey import DIGITS, Survey
 
 SIMILAR = 4
-NEAREST = 60  # signed cases, among which those with the keyword are sought
+NEAREST = 100  # signed cases, among which those of other patients with the keyword are sought
 PERIODS = 24  # the most points in a plot of the reviews
+STEP = 16  # cases that the model looks at together
+ROUND = 256  # cases, after which it chooses again: some may have been added
 
 
 class Status(StrEnum):
@@ -41,6 +45,12 @@ class Entry:
     held_by: str | None
     informativeness: float | None  # None until the model has looked at it
     unfamiliar: bool
+
+
+@dataclass(frozen=True)
+class Found:
+    total: int
+    cases: list[Entry]
 
 
 @dataclass(frozen=True)
@@ -68,14 +78,14 @@ class Overview:
     waiting: int
     signed: int
     unlearned: int  # cases with a report that no version has seen
-    versions: list[Version]
+    model: int  # the live version; 0 before the first
 
 
 class Catalogue:
     def __init__(self, path: Path, engine: Engine, advisors: Advisors) -> None:
         self._path, self._engine, self._advisors = path, engine, advisors
-        self.survey = Survey()
-        self._surveyed: tuple[int, int] | None = None
+        self.roster = Roster(engine)
+        self.survey = Survey(engine, self.roster)
 
     def case(self, ref: str) -> StoredCase:
         with transaction(self._engine) as store:
@@ -89,48 +99,62 @@ class Catalogue:
         return images[number]
 
     def look_ahead(self) -> Iterator[None]:
-        """Lets the live version look at every case, in small steps. It stops early when that version is replaced."""
-        advisor = self._advisors.current()
-        with transaction(self._engine) as store:
-            state = advisor.serial, store.reviews.case_count()
-            stored = [] if state == self._surveyed else list(store.cases().values())
-        for batch in self.survey.unseen(advisor, stored):
-            if self._advisors.current() is not advisor:
-                return
-            with deletion_lock(self._path):
-                with transaction(self._engine) as store:
-                    remaining = store.reviews.existing([item.case.id for item in batch])
-                self.survey.look(advisor, [item for item in batch if item.case.id in remaining])
-            yield
-        self._surveyed = state
+        """Lets the live version look at every case, in small steps."""
+        while due := self.survey.due(advisor := self._advisors.current(), ROUND):
+            for refs in batches(due, STEP):
+                with deletion_lock(self._path):
+                    self.survey.look(advisor, refs)
+                yield
 
-    def rank(self, row: Listed) -> tuple[float, str]:
-        """Lowest first. The random `ref` breaks ties, so that a cold start does not dwell on one patient."""
-        return -(self.survey.informativeness(row.id) or 0.0), row.ref
+    def queue(self, reviewer: str) -> Iterator[str]:
+        """The refs of the unsigned cases for a reviewer: the one that they hold, then the free ones, best first."""
+        with self.roster.current() as reviews:
+            holders, marked = reviews.holders(), self.roster.marked
+            own = marked(ref for ref, holder in holders.items() if holder == reviewer)
+            is_open = self.roster.table["waiting"] & ~marked(reviews.skipped_by(reviewer)) & (own | ~marked(holders))
+            rows = self._ranked(is_open, later=~own)
+        return (self.roster.refs[row] for row in rows)
 
-    def worklist(self, reviewer: str, signed: bool | None = None, text: str = "") -> list[Entry]:
+    def worklist(
+        self, reviewer: str, signed: bool | None = None, text: str = "", offset: int = 0, limit: int | None = None
+    ) -> Found:
         """Unsigned cases, most informative first; then signed ones, latest first. Every word of `text` must occur."""
+        with self.roster.current() as reviews:
+            table, matching = self.roster.table, self.roster.matching(text)
+            holders, skipped = reviews.holders(), reviews.skipped_by(reviewer)
+            waiting = self._ranked(matching & table["waiting"] & (signed is not True), self.roster.marked(skipped))
+            done = np.flatnonzero(matching & table["signed"] & (signed is not False))
+            found = np.concatenate([waiting, done[(-table["report"][done]).argsort()]])
+            shown = found[offset:][:limit]
+            refs = self.roster.refs_of(shown)
+            glances = self.survey.glances()[["seen_by", "informativeness", "unfamiliar"]][shown].tolist()
         with transaction(self._engine) as store:
-            rows = store.reviews.listed(unsigned_only=signed is False)
-        words = text.casefold().split()
-        rows = [r for r in rows if all(word in f"{r.id} {r.patient} {r.caption or ''}".casefold() for word in words)]
-        unsigned = sorted((r for r in rows if not r.caption), key=lambda r: (reviewer in r.skipped_by, self.rank(r)))
-        return [self._entry(row, reviewer) for row in ([] if signed else unsigned) + [r for r in rows if r.caption]]
+            listed = [case for some in batches(refs, BATCH) for case in store.reviews.listed(some)]
+        entries, glance_at = [], dict(zip(refs, glances, strict=True))
+        for ref, case_id, patient, caption, _, signer, begun in listed:
+            seen, informativeness, unfamiliar = glance_at[ref]
+            unsigned = Status.SKIPPED if ref in skipped else Status.BEGUN if begun else Status.WAITING
+            status, score = Status.SIGNED if caption else unsigned, informativeness if seen else None
+            entries.append(
+                Entry(ref, case_id, patient, status, caption, signer or None, holders.get(ref), score, unfamiliar)
+            )
+        return Found(len(found), entries)
 
     def insight(self, ref: str, keyword: str | None) -> Insight:
         """Where the model looked for a keyword, and other patients' most similar signed cases: those with it first."""
         advisor, stored = self._advisors.current(), self.case(ref)
         vocabulary, lexicon = advisor.model.vocabulary, advisor.model.composer.check.lexicon
         index = None if keyword is None else vocabulary.index(keyword)
+        nearest = self.survey.most_similar(advisor, ref, NEAREST)
         with transaction(self._engine) as store:
-            signed = {r.id: r for r in store.reviews.listed() if r.caption and r.patient != stored.case.patient}
-            nearest = self.survey.most_similar(advisor, stored, list(signed), NEAREST)
-            tags = store.reviews.keywords_of(nearest)
+            others = [case for case in store.reviews.listed(nearest) if case.patient != stored.case.patient]
         by_patient = defaultdict(list)
-        for row in map(signed.__getitem__, nearest):
-            own = tags[row.id]
-            holding = stated_keywords(row.caption or "", lexicon) if own is None else set(map(vocabulary.get, own))
-            by_patient[row.patient].append(Similar(row.ref, row.caption or "", index is not None and index in holding))
+        for case in others:
+            text, tags = case.caption or "", case.keywords
+            has_keyword = index is not None and index in (
+                stated_keywords(text, lexicon) if tags is None else map(vocabulary.get, tags)
+            )
+            by_patient[case.patient].append(Similar(case.ref, text, has_keyword))
         similar = [max(own, key=lambda case: case.has_keyword) for own in by_patient.values()]
         similar.sort(key=lambda case: not case.has_keyword)
         usual = self.survey.usual_grid(advisor)
@@ -138,35 +162,27 @@ class Catalogue:
         return Insight(attention, similar[:SIMILAR])
 
     def overview(self) -> Overview:
-        versions = list_versions(self._path / MODELS)
-        seen = (versions[-1].record if versions else Record()).seen
-        with transaction(self._engine) as store:
-            total, waiting = store.reviews.case_count(), store.reviews.case_count(unsigned_only=True)
-            return Overview(waiting, total - waiting, len(store.reviews.reported_since(seen)), versions)
+        folder = self._path / MODELS
+        numbers = version_numbers(folder)
+        seen = (read_record(folder, numbers[-1]) if numbers else Record()).seen
+        with self.roster.current():
+            table = self.roster.table
+            counts = map(np.count_nonzero, (table["waiting"], table["signed"], table["report"] > seen.report))
+            waiting, signed, unlearned = map(int, counts)
+        return Overview(waiting, signed, unlearned, live_number(folder))
 
     def periods(self) -> list[Period]:
         """The reviews so far, in runs of equal length."""
         with transaction(self._engine) as store:
             reviews = store.reviews.first_reviews()
-        size, periods = len(reviews) // PERIODS + 1, []
-        for start in range(0, len(reviews), size):
-            run = reviews[start : start + size]
-            kept = [review.kept for review in run if review.kept is not None]
-            seconds = median(review.seconds or 0.0 for review in run)
-            periods.append(Period(start + len(run), seconds, fmean(kept) if kept else None))
+        periods, count = [], 0
+        for run in batches(reviews, len(reviews) // PERIODS + 1):
+            count, shares = count + len(run), [kept for _, kept in run if kept is not None]
+            periods.append(Period(count, median(seconds for seconds, _ in run), fmean(shares) if shares else None))
         return periods
 
-    def _entry(self, row: Listed, reviewer: str) -> Entry:
-        unsigned = Status.SKIPPED if reviewer in row.skipped_by else Status.BEGUN if row.begun else Status.WAITING
-        glance = self.survey.glances.get(row.id)
-        return Entry(
-            row.ref,
-            row.id,
-            row.patient,
-            Status.SIGNED if row.caption else unsigned,
-            row.caption,
-            row.reviewer or None,
-            row.holder,
-            glance.informativeness if glance else None,
-            bool(glance and glance.unfamiliar),
-        )
+    def _ranked(self, chosen: np.ndarray, later: np.ndarray) -> np.ndarray:
+        """The chosen rows, most informative first. Lots break ties, lest a cold start dwell on one patient."""
+        rows = np.flatnonzero(chosen)
+        worth = self.survey.glances()["informativeness"] - self.roster.table["lot"] / 10**DIGITS - 2 * later
+        return rows[(-worth[rows]).argsort()]

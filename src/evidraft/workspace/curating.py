@@ -3,17 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 from sqlalchemy import Engine
 
 from evidraft.errors import AnswerError
 from evidraft.keywords.vocabulary import Keyword, Vocabulary
 from evidraft.workspace.advisor import Advisors
+from evidraft.workspace.catalogue import Catalogue
 from evidraft.workspace.naming import clean_name, rename_keyword
 from evidraft.workspace.store import transaction
-from evidraft.workspace.survey import Survey
 from evidraft.workspace.work import Answer, Reply, checked, consistent, work_on
 
 MOST_KEYWORDS = 2000
+TIE = 1e-9  # less than any two probabilities differ by, as the survey keeps them
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,9 @@ class Likely:
 
 
 class Curator:
-    def __init__(self, engine: Engine, advisors: Advisors, survey: Survey) -> None:
-        self._engine, self._advisors, self._survey = engine, advisors, survey
+    def __init__(self, engine: Engine, advisors: Advisors, catalogue: Catalogue) -> None:
+        self._engine, self._advisors = engine, advisors
+        self._roster, self._survey = catalogue.roster, catalogue.survey
 
     def keywords(self) -> tuple[Keyword, ...]:
         return self._advisors.current().model.vocabulary.keywords
@@ -52,21 +55,14 @@ class Curator:
         """The free, unsigned cases with an image on which the keyword is still open, likeliest first."""
         vocabulary = self._advisors.current().model.vocabulary
         index = vocabulary.index(keyword)
-        found: list[Likely] = []
-        with transaction(self._engine) as store:
-            rows = [row for row in store.reviews.listed(unsigned_only=True) if not row.holder]
-            glances = ((row, self._survey.glances.get(row.id)) for row in rows)
-            ranked = [
-                Likely(r.ref, r.id, g.probability.get(vocabulary.names[index]) if g else None) for r, g in glances
-            ]
-            for case in sorted(ranked, key=lambda case: (-(case.probability or 0), case.ref)):
-                stored = store.cases(case.id)[case.id]
-                given = work_on(stored.case, stored.feedback, store.reviews.standing(case.id).work).answers
-                if stored.digests and all(vocabulary.get(answer.keyword) != index for answer in given):
-                    found.append(case)
-                if len(found) == count:
-                    break
-        return found
+        with self._roster.current() as reviews:
+            table, chances = self._roster.table, self._survey.probabilities(vocabulary.names[index])
+            answered = self._roster.answered(lambda name: vocabulary.get(name) == index)
+            is_open = table["waiting"] & table["has_images"] & ~answered & ~self._roster.marked(reviews.holders())
+            rows = np.flatnonzero(is_open)
+            rows = rows[(table["lot"][rows] * TIE - chances[rows]).argsort()][:count]
+            listed = reviews.listed(self._roster.refs_of(rows))
+        return [Likely(c.ref, c.id, chance or None) for c, chance in zip(listed, chances[rows].tolist(), strict=True)]
 
     def answer(self, keyword: str, replies: Mapping[str, Reply], reviewer: str) -> list[str]:
         """Answers one keyword on many cases. It gives the refs that it left: held, signed, or answered otherwise."""

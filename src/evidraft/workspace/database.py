@@ -3,34 +3,55 @@
 import sqlite3
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect
 from sqlalchemy.exc import DatabaseError
 
 from evidraft.errors import WorkspaceError
+from evidraft.workspace.schema import REVISION
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+PATIENCE = 60  # seconds that a writer waits for another
 
 
 def connect(path: Path) -> Engine:
     # Parameters are hidden because they hold patients' ids and reports, which an error must not carry into a log.
-    url = URL.create("sqlite", database=str(path))
-    engine = create_engine(url, poolclass=NullPool, hide_parameters=True, connect_args={"timeout": 60})
+    url = URL.create("sqlite", database=str(path.parent.resolve() / path.name))
+    engine = create_engine(url, poolclass=NullPool, hide_parameters=True, connect_args={"timeout": PATIENCE})
     event.listen(engine, "connect", _prepare)
     event.listen(engine, "begin", _begin)
+    try:
+        if _revision(engine) != REVISION:
+            _migrate(engine, path)
+    except DatabaseError as error:
+        raise WorkspaceError(f"{path} cannot be opened: {error.orig}") from None
+    return engine
+
+
+def home_of(engine: Engine) -> Path:
+    """The workspace's folder."""
+    return Path(str(engine.url.database)).parent
+
+
+def _revision(engine: Engine) -> str | None:
+    with engine.begin() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _migrate(engine: Engine, path: Path) -> None:
+    from alembic import command  # it takes as long to import as a small command to run
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     try:
-        with engine.begin() as connection:
+        with engine.execution_options(writing=True).begin() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except CommandError:
         raise WorkspaceError(f"{path.parent} was written by a newer evidraft: upgrade to open it") from None
-    except DatabaseError as error:
-        raise WorkspaceError(f"{path} cannot be opened: {error.orig}") from None
-    return engine
 
 
 def _prepare(connection: sqlite3.Connection, _: object) -> None:

@@ -24,18 +24,16 @@ class Desk:
     def __init__(self, path: Path, engine: Engine) -> None:
         self._engine, self._advisors = engine, Advisors(path, engine)
         self.catalogue = Catalogue(path, engine, self._advisors)
-        self.curator = Curator(engine, self._advisors, self.catalogue.survey)
+        self.curator = Curator(engine, self._advisors, self.catalogue)
 
     def next(self, reviewer: str) -> Sheet | None:
         """The unsigned case that the reviewer holds, or else the most informative free one that they did not skip."""
-        with transaction(self._engine, writing=True) as store:
-            waiting = [row for row in store.reviews.listed(unsigned_only=True) if reviewer not in row.skipped_by]
-            free = [row for row in waiting if row.holder in (None, reviewer)]
-            if not free:
+        with transaction(self._engine, writing=True) as store:  # nobody else takes a case meanwhile
+            ref = next(self.catalogue.queue(reviewer), None)
+            if ref is None:
                 return None
-            chosen = min(free, key=lambda row: (row.holder != reviewer, self.catalogue.rank(row)))
-            store.reviews.hold(chosen.id, reviewer)
-        return self._sheet(chosen.ref, reviewer)
+            store.reviews.hold(store.reviews.id_of(ref), reviewer)
+        return self._sheet(ref, reviewer)
 
     def open(self, ref: str, reviewer: str) -> Sheet:
         """Any case, signed or not. The reviewer now holds it, unless another does."""

@@ -1,6 +1,6 @@
 """Writing reports to a file, a folder or a DICOMweb server."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -39,7 +39,7 @@ def export(documents: Sequence[Document], form: Format, out: Path | Server, orga
     return outcome
 
 
-def _one_file(form: Format, out: Path) -> Callable[[Sequence[Document]], bytes] | None:
+def _one_file(form: Format, out: Path) -> Callable[[Sequence[Document]], Iterator[bytes]] | None:
     if form == Format.FHIR and out.suffix.lower() == ".json":
         return fhir.as_bundle
     return {Format.CSV: tables.as_csv, Format.JSONL: tables.as_jsonl}.get(form)

@@ -1,9 +1,10 @@
 """Bringing cases into a workspace. It is one transaction: an interrupted import leaves nothing behind."""
 
 import re
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 from sqlalchemy import Engine
@@ -13,10 +14,10 @@ from evidraft.errors import ImageError
 from evidraft.formats.dicom.uids import Uids
 from evidraft.formats.reading import Reading
 from evidraft.images.files import file_and_frame, is_dicom
-from evidraft.images.pixels import file_digest, read_image
 from evidraft.keywords.vocabulary import Keyword, Vocabulary, key_of
+from evidraft.parallel import in_threads
 from evidraft.progress import batches, track
-from evidraft.workspace.store import Store, StoredCase, transaction
+from evidraft.workspace.store import BATCH, Store, StoredCase, transaction
 
 
 @dataclass
@@ -31,57 +32,75 @@ class Imported:
 
 def import_cases(engine: Engine, source: Reading, keywords: Sequence[Keyword]) -> Imported:
     with transaction(engine) as store:
-        readable = {digest for stored in store.cases().values() for digest in stored.digests}
-    inspected: list[StoredCase | Problem] = []
-    with ThreadPoolExecutor(4) as pool:  # hashing and decoding release the interpreter's lock
-        for batch in track(batches(source.cases, 32), "Reading images"):
-            inspected += pool.map(lambda case: _inspect(case, readable, source.decoded), batch)
-
+        ids = batches([case.id for case in source.cases], BATCH)
+        readable = {digest for some in ids for digest in store.digests(some)}
+    inspected = list(in_threads(partial(_inspect, source, readable), track(source.cases, "Reading images")))
     outcome = Imported(problems=list(source.problems), skipped=source.skipped, notes=source.notes)
     with transaction(engine, writing=True) as store:
         store.put_keywords(keywords)
         names = (name for item in inspected if isinstance(item, StoredCase) for name in item.case.keywords or ())
-        vocabulary = _extended(store, names, source.keywords)
-        stored, seen = store.cases(), dict[str, StoredCase]()
-        for item in inspected:
+        _write(store, inspected, _extended(store, names, source.keywords), outcome)
+    return outcome
+
+
+def _write(store: Store, cases: Sequence[StoredCase | Problem], vocabulary: Vocabulary, outcome: Imported) -> None:
+    uses, first = Counter(_ids(cases)), dict[str, StoredCase]()
+    listed = cache(partial(_listed, vocabulary=vocabulary))
+
+    def named(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(vocabulary.names[index] for index in sorted({index for name in names for index in listed(name)}))
+
+    for batch in track(batches(cases, BATCH), "Saving cases"):
+        stored, changed = store.cases(_ids(batch)), []
+        for item in batch:
             if isinstance(item, Problem):
                 outcome.problems.append(item)
                 continue
             old = stored.get(item.case.id)
-            new = _merged(item, old, vocabulary)
-            if seen.setdefault(item.case.id, new) != new:
+            new = _merged(item, old, named)
+            if uses[item.case.id] > 1 and first.setdefault(item.case.id, new) != new:
                 outcome.problems.append(_problem(item.case, "this id is used twice, for different cases"))
             elif old and ((old.digests and new.digests != old.digests) or new.case.patient != old.case.patient):
-                outcome.problems.append(
-                    _problem(item.case, "the workspace has this id for other images or another patient")
-                )
+                cause = "the workspace has this id for other images or another patient"
+                outcome.problems.append(_problem(item.case, cause))
             elif new == old:
                 outcome.unchanged += 1
             else:
-                store.put_case(new, old)
+                changed.append((new, old))
                 stored[item.case.id] = new
                 outcome.added, outcome.updated = outcome.added + (old is None), outcome.updated + (old is not None)
-    return outcome
+        store.put_cases(changed)
+
+
+def _ids(inspected: Iterable[StoredCase | Problem]) -> list[str]:
+    return [item.case.id for item in inspected if isinstance(item, StoredCase)]
 
 
 def _problem(case: Case, cause: str) -> Problem:
     return Problem(case.id, f"{cause} ({case.origin})" if case.origin else cause)
 
 
-def _inspect(case: Case, readable: set[str], decoded: set[Path]) -> StoredCase | Problem:
+def _inspect(source: Reading, readable: set[str], case: Case) -> StoredCase | Problem:
+    """`readable` holds the digests of the images that need no decoding, and gains those of this case."""
     if not (case.images or case.caption or case.keywords):
         return _problem(case, "it has no image, caption or keyword")
+    if not case.images:
+        return StoredCase(case, ())
     if re.search(r"[\ud800-\udfff]", "".join(map(str, case.images))):
         return _problem(case, "the file's name is not UTF-8: rename it")
+    from evidraft.images.pixels import fault_of, file_digest  # a table of text needs no image library
+
     try:
         digests = tuple(map(file_digest, case.images))
-        for path, digest in zip(case.images, digests, strict=True):
-            if digest not in readable and path not in decoded:
-                read_image(path)
-        uids = tuple(map(_uids, case.images))
+        for view, digest in zip(case.images, digests, strict=True):
+            if digest not in readable and view not in source.decoded and (fault := fault_of(view)):
+                raise fault
+        uids = tuple(source.decoded.get(view) or _uids(view) for view in case.images)
     except ImageError as error:
         return _problem(case, str(error))
-    return StoredCase(replace(case, images=tuple(path.resolve() for path in case.images), yes=(), no=()), digests, uids)
+    readable.update(digests)
+    views = tuple(view.resolve() for view in case.images)
+    return StoredCase(case if views == case.images else replace(case, images=views), digests, uids)
 
 
 def _uids(view: Path) -> Uids | None:
@@ -101,30 +120,32 @@ def _extended(store: Store, names: Iterable[str], published: Sequence[Keyword]) 
         if known.get(keyword.name) is None and key_of(keyword.name):
             new.setdefault(key_of(keyword.name), keyword)
     either = Vocabulary([*known, *new.values()])
-    store.put_keywords([keyword for keyword in new.values() if not _listed(keyword.name, either)])
+    store.put_keywords([keyword for keyword in new.values() if not _parts(keyword.name, either)])
     return Vocabulary(store.keywords())
 
 
 def _listed(name: str, vocabulary: Vocabulary) -> list[int]:
+    return _parts(name, vocabulary) if (index := vocabulary.get(name)) is None else [index]
+
+
+def _parts(name: str, vocabulary: Vocabulary) -> list[int]:
     """The keywords in "effusion, nodule". A name may hold a comma too, so every part must be a keyword itself."""
     found = [vocabulary.get(part) for part in name.split(",") if part.strip()]
     return [index for index in found if index is not None] if "," in name and None not in found else []
 
 
-def _merged(new: StoredCase, old: StoredCase | None, vocabulary: Vocabulary) -> StoredCase:
+def _merged(new: StoredCase, old: StoredCase | None, named: Callable[[Iterable[str]], tuple[str, ...]]) -> StoredCase:
     """What a source leaves out stays as it was: importing a bare folder again does not erase its captions."""
-    case = new.case
-    if case.keywords is not None:
-        named = ((vocabulary.get(name), name) for name in case.keywords)
-        indices = {i for index, name in named for i in (_listed(name, vocabulary) if index is None else [index])}
-        case = replace(case, keywords=tuple(vocabulary.names[index] for index in sorted(indices)))
+    case = replace(new.case, keywords=None if new.case.keywords is None else named(new.case.keywords), yes=(), no=())
     if old is None:
-        return replace(new, case=case)
+        return StoredCase(case, new.digests, new.uids)
     before = old.case
     if before.reviewer and case.caption in old.history[:-1] and case.caption != before.caption:
         case = replace(case, caption=None, keywords=None)  # an old table does not undo a reviewer's correction
     if case.caption is None or (case.caption == before.caption and case.reviewer in ("", before.reviewer)):
         case = replace(case, caption=before.caption, reviewer=before.reviewer, signed=before.signed)
+    if case.caption == before.caption and before.keywords and case.keywords == named(before.keywords):
+        case = replace(case, keywords=None)  # a keyword has only been renamed
     case = replace(
         case,
         patient=before.patient if case.patient == case.id else case.patient,

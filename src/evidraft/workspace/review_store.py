@@ -1,24 +1,25 @@
 """Reading and writing what reviewers do: work under way, answers, and how each report came about."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, func, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, case, exists, func, insert, select, true, update
 from sqlalchemy.dialects.sqlite import insert as upsert
 
 from evidraft.errors import NotFoundError
-from evidraft.workspace.schema import answers, cases, reports, reviews, work
+from evidraft.workspace.schema import SKIPPED, answers, cases, changes, images, reports, reviews, work
 from evidraft.workspace.work import Answer, Feedback, Work
 
 HOLD_SECONDS = 30 * 60  # since the holder's last save
 
 _WORK, _ANSWERS = TypeAdapter(Work), TypeAdapter(tuple[Answer, ...])
 _history = reports.alias()
-_LATEST = select(func.max(_history.c.id)).where(_history.c.case_id == cases.c.id).correlate(cases).scalar_subquery()
+LATEST = select(func.max(_history.c.id)).where(_history.c.case_id == cases.c.id).correlate(cases).scalar_subquery()
+_CASES = cases.outerjoin(reports, reports.c.id == LATEST).outerjoin(work, work.c.case_id == cases.c.id)
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,27 @@ class Standing:
     skipped_by: list[str]
 
 
-@dataclass(frozen=True)
-class Listed:
+class Changed(NamedTuple):
+    """What the worklist needs to know of a case in order to find and rank it."""
+
+    change: int
+    ref: str
+    id: str
+    patient: str
+    has_images: bool
+    report: int  # the latest; 0 where there is none
+    caption: str | None
+    answered: Sequence[str]  # the keywords that are answered or tagged, while it is unsigned
+
+
+class Listed(NamedTuple):
     ref: str
     id: str
     patient: str
     caption: str | None
+    keywords: list[str] | None
     reviewer: str | None
-    holder: str | None
     begun: bool
-    skipped_by: list[str]
 
 
 @dataclass(frozen=True)
@@ -72,33 +84,47 @@ class ReviewStore:
             raise NotFoundError("the workspace has no such case")
         return found
 
-    def listed(self, unsigned_only: bool = False) -> list[Listed]:
+    def extent(self) -> tuple[int, int]:
+        """The latest change, and the number of cases."""
+        latest, count = select(func.max(changes.c.id)), select(func.count()).select_from(changes)
+        return self._execute(latest).scalar() or 0, self._execute(count).scalar_one()
+
+    def changed_since(self, change: int) -> Iterator[Changed]:
+        has_images, unsigned = exists().where(images.c.case_id == cases.c.id), reports.c.caption.is_(None)
         query = (
-            select(cases.c.ref, cases.c.id, cases.c.patient, reports.c.caption, reports.c.reviewer)
-            .add_columns(work.c.holder, work.c.held_until, work.c.content.is_not(None), work.c.skipped_by)
-            .select_from(
-                cases.outerjoin(reports, reports.c.id == _LATEST).outerjoin(work, work.c.case_id == cases.c.id)
-            )
-            .where(reports.c.caption.is_(None) if unsigned_only else true())
-            .order_by(reports.c.id.desc())
+            select(changes.c.id, *cases.c["ref", "id", "patient"], has_images, *reports.c["id", "caption"])
+            .add_columns(case((unsigned, reports.c.keywords)), case((unsigned, work.c.content)))
+            .select_from(_CASES.join(changes, changes.c.case_id == cases.c.id))
+            .where(changes.c.id > change)
         )
-        return [
-            Listed(ref, id_, patient, caption, reviewer, _holder(holder, until), bool(begun), skipped_by or [])
-            for ref, id_, patient, caption, reviewer, holder, until, begun, skipped_by in self._execute(query)
-        ]
+        rows = self._execute(query.order_by(changes.c.id))
+        for number, ref, case_id, patient, pictured, report, caption, tags, content in rows:
+            answered = [answer["keyword"] for answer in content["answers"]] if content else tags or ()
+            yield Changed(number, ref, case_id, patient, pictured, report or 0, caption, answered)
 
-    def case_count(self, unsigned_only: bool = False) -> int:
-        joined = cases.outerjoin(reports, reports.c.id == _LATEST)
-        chosen = reports.c.caption.is_(None) if unsigned_only else true()
-        return self._execute(select(func.count()).select_from(joined).where(chosen)).scalar_one()
+    def refs(self) -> set[str]:
+        return set(self._execute(select(cases.c.ref)).scalars())
 
-    def existing(self, case_ids: Sequence[str]) -> set[str]:
-        return set(self._execute(select(cases.c.id).where(cases.c.id.in_(case_ids))).scalars())
+    def listed(self, refs: Sequence[str]) -> list[Listed]:
+        """Those of these cases that exist, in this order."""
+        query = (
+            select(*cases.c["ref", "id", "patient"], *reports.c["caption", "keywords", "reviewer"])
+            .add_columns(work.c.content.is_not(None))
+            .select_from(_CASES)
+        )
+        found = {row[0]: Listed._make(row) for row in self._execute(query.where(among(cases.c.ref, refs)))}
+        return [found[ref] for ref in refs if ref in found]
 
-    def keywords_of(self, case_ids: Sequence[str]) -> dict[str, list[str] | None]:
-        """Those of each case's latest report."""
-        query = select(reports.c.case_id, reports.c.keywords).where(reports.c.case_id.in_(case_ids))
-        return {row.case_id: row.keywords for row in self._execute(query.order_by(reports.c.id))}
+    def holders(self) -> dict[str, str]:
+        """By the ref of each case that is held."""
+        held = select(cases.c.ref, work.c.holder).join(work).where(work.c.holder > "", work.c.held_until > time.time())
+        return {row.ref: row.holder for row in self._execute(held)}
+
+    def skipped_by(self, reviewer: str) -> set[str]:
+        """The refs of those cases."""
+        names = func.json_each(work.c.skipped_by).table_valued("value")
+        query = select(cases.c.ref).join(work).where(SKIPPED, exists().where(names.c.value == reviewer))
+        return set(self._execute(query).scalars())
 
     def standing(self, case_id: str) -> Standing:
         signed = self._execute(select(func.count()).where(reports.c.case_id == case_id)).scalar_one()
@@ -126,6 +152,11 @@ class ReviewStore:
         rows += _ANSWERS.dump_python(tuple(answer for answer in after if answer not in before), mode="json")
         if rows:
             self._execute(insert(answers).values(case_id=case_id, reviewer=reviewer), rows)
+            self.log_changes([case_id])
+
+    def log_changes(self, case_ids: Sequence[str]) -> None:
+        if case_ids:
+            self._execute(insert(changes).prefix_with("OR REPLACE"), [{"case_id": case_id} for case_id in case_ids])
 
     def add_review(
         self, report: int, done: Work, feedback: Feedback, acknowledged: list[str], kept: float | None
@@ -143,12 +174,12 @@ class ReviewStore:
             )
         )
 
-    def feedback(self, only: str | None) -> dict[str, Feedback]:
+    def feedback(self, only: Collection[str] | None) -> dict[str, Feedback]:
         """The answers of each latest report, and those given so far on cases that have no report."""
-        chosen = true() if only is None else cases.c.id == only
-        begun = select(cases.c.id, work.c.content).join(work).where(chosen, _LATEST.is_(None))
+        chosen = among(cases.c.id, only)
+        begun = select(cases.c.id, work.c.content).join(work).where(chosen, LATEST.is_(None))
         signed = select(cases.c.id, reviews.c.answers, reviews.c.unchosen).join_from(
-            cases, reviews, reviews.c.report_id == _LATEST
+            cases, reviews, reviews.c.report_id == LATEST
         )
         return {
             id_: Feedback(_ANSWERS.validate_python(content["answers"]))
@@ -160,12 +191,21 @@ class ReviewStore:
         }
 
     def history(self, case_id: str) -> list[Signature]:
-        return self._signatures(reports.c.case_id == case_id)
+        query = select(reports, reviews).outerjoin(reviews).where(reports.c.case_id == case_id)
+        return [
+            Signature(
+                row.caption, row.reviewer, row.signed.replace(tzinfo=UTC), row.model, row.draft, row.kept, row.seconds
+            )
+            for row in self._execute(query.where(reports.c.caption.is_not(None)).order_by(reports.c.id))
+        ]
 
-    def first_reviews(self) -> list[Signature]:
-        """Each case's first report from the page: an amendment says nothing of how long a case takes."""
-        firsts = select(func.min(_history.c.id)).where(_history.c.caption.is_not(None)).group_by(_history.c.case_id)
-        return self._signatures(reports.c.id.in_(firsts) & reviews.c.report_id.is_not(None))
+    def first_reviews(self) -> list[tuple[float, float | None]]:
+        """The seconds and the kept share of first reports: an amendment says nothing of how long a case takes."""
+        earlier = exists().where(
+            _history.c.case_id == reports.c.case_id, _history.c.id < reports.c.id, _history.c.caption.is_not(None)
+        )
+        query = select(reviews.c.seconds, reviews.c.kept).join(reports).where(~earlier).order_by(reviews.c.report_id)
+        return [(seconds, kept) for seconds, kept in self._execute(query)]
 
     def marker(self) -> Marker:
         return Marker(*(self._execute(select(func.max(table.c.id))).scalar() or 0 for table in (reports, answers)))
@@ -176,17 +216,13 @@ class ReviewStore:
     def answered_since(self, marker: Marker) -> set[str]:
         return set(self._execute(select(answers.c.case_id).where(answers.c.id > marker.answer)).scalars())
 
-    def _signatures(self, chosen: ColumnElement[bool]) -> list[Signature]:
-        query = select(reports, reviews).outerjoin(reviews).where(chosen, reports.c.caption.is_not(None))
-        return [
-            Signature(
-                row.caption, row.reviewer, row.signed.replace(tzinfo=UTC), row.model, row.draft, row.kept, row.seconds
-            )
-            for row in self._execute(query.order_by(reports.c.id))
-        ]
-
     def _put(self, case_id: str, **values: object) -> None:
         self._execute(upsert(work).values(case_id=case_id, **values).on_conflict_do_update(["case_id"], set_=values))
+
+
+def among(column: ColumnElement[str], values: Collection[str] | None) -> ColumnElement[bool]:
+    """None stands for all. SQLite takes some thousands of values at once."""
+    return true() if values is None else column.in_(values)
 
 
 def _holder(name: str | None, until: float | None) -> str | None:

@@ -1,6 +1,24 @@
 """The tables of a workspace's database. Any change here needs a migration."""
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, Float, ForeignKey, Integer, MetaData, String, Table, Text, func
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    func,
+    text,
+)
+
+REVISION = "0002"  # of the latest migration
+SKIPPED = text("skipped_by != '[]'")  # a query that is to use the index repeats these very words
 
 metadata = MetaData()
 
@@ -31,7 +49,7 @@ images = Table(
     metadata,
     Column("case_id", ForeignKey("cases.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("path", String, nullable=False),
+    Column("path", String, nullable=False),  # absolute; relative to the workspace for an image that it keeps
     Column("frame", Integer),  # counted from 1; null where the view is the whole file
     Column("digest", String, nullable=False),  # SHA-256 of the file, and the frame
     Column("uids", JSON(none_as_null=True)),  # study, series, instance and SOP class; null unless it is DICOM
@@ -89,6 +107,16 @@ work = Table(
     Column("holder", String, index=True),
     Column("held_until", Float),  # seconds since 1970
     Column("skipped_by", JSON, nullable=False, server_default="[]"),
+    Index("ix_work_skipped", "case_id", sqlite_where=SKIPPED),
+)
+
+# A case gets a new number here whenever it or its images, reports or answers change, so that readers can catch up.
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("case_id", ForeignKey("cases.id", ondelete="CASCADE"), nullable=False, unique=True),
+    sqlite_autoincrement=True,
 )
 
 reviewers = Table(

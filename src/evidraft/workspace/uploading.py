@@ -12,7 +12,6 @@ from sqlalchemy import Engine
 
 from evidraft.errors import ImageError, TableError
 from evidraft.formats.folders import read_folder
-from evidraft.images.files import file_and_frame
 from evidraft.workspace.importing import Imported, import_cases
 from evidraft.workspace.layout import UPLOADS
 from evidraft.workspace.store import transaction
@@ -53,8 +52,7 @@ def _plain_name(name: str) -> str:
 
 def _remove_unused(home: Path, engine: Engine) -> None:
     with transaction(engine) as store:
-        views = [file_and_frame(view)[0] for item in store.cases().values() for view in item.case.images]
-    used = {(file.parent.name, file.name) for file in views}  # not whole paths, which a move of the workspace changes
+        used = {(file.parent.name, file.name) for file in store.uploaded_files()}  # the folder may be a link
     for batch in home.iterdir():
         for file in batch.iterdir():
             if (batch.name, file.name) not in used:

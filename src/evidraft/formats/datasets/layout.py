@@ -1,5 +1,6 @@
 """Finding and opening a data set's files."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,6 @@ def read_json(path: Path) -> Any:
     return parse_json(read_text(path), path)
 
 
-def read_table(path: Path, *headings: str) -> list[Row]:
+def read_table(path: Path, *headings: str) -> Iterator[Row]:
     """A table that must have all these columns."""
     return read_rows(path, Columns(dict.fromkeys(headings, ()), {heading: heading for heading in headings}))

@@ -33,7 +33,7 @@ def read(path: Path) -> Reading | None:
     for row in read_table(listing, "dicom_id", "study_id", "subject_id", "split"):
         studies[row.cells["subject_id"], row.cells["study_id"]].append(row)
     chexpert = main_file(home, "mimic-cxr-*-chexpert.csv", "mimic-cxr-*-chexpert.csv.gz")
-    labelled = read_table(chexpert, "study_id", *LABELS) if chexpert else []
+    labelled = read_table(chexpert, "study_id", *LABELS) if chexpert else ()
     labels, found = {row.cells["study_id"]: _keywords(row) for row in labelled}, Reading()
     for (subject, study), rows in studies.items():
         folder, where = (

@@ -10,6 +10,7 @@ from evidraft.formats.dicom.header import Header, agreed, read_header
 from evidraft.formats.reading import Reading
 from evidraft.images.files import file_and_frame, view_of
 from evidraft.images.pixels import fault_of
+from evidraft.parallel import in_threads
 from evidraft.progress import track
 
 MOST_VIEWS = 8
@@ -18,32 +19,39 @@ MOST_VIEWS = 8
 def read_studies(files: Sequence[Path], folder: Path) -> Reading:
     """A file with no study UID is a case of its own, named by its path within `folder`."""
     found, studies = Reading(), defaultdict[tuple[str, str], dict[Path, Header]](dict)
-    for file in track(files, "Reading DICOM headers"):
+    for file, header in zip(files, in_threads(_header_or_fault, track(files, "Reading DICOM headers")), strict=True):
         name = file.relative_to(folder).as_posix()
-        try:
-            header = read_header(file)
-        except ImageError as error:
-            found.problems.append(Problem(name, str(error)))
-            continue
-        if header:
+        if isinstance(header, ImageError):
+            found.problems.append(Problem(name, str(header)))
+        elif header:
             studies[header.uids.study or name, header.patient][file.resolve()] = header
-        found.skipped += header is None
-    uses: Counter[str] = Counter()
-    for (study, _), headers in track(sorted(studies.items()), "Reading studies"):
+        else:
+            found.skipped += 1
+    uses, named = Counter[str](), []
+    for (study, _), headers in sorted(studies.items()):
         uses[study] += 1  # careless anonymisation gives several patients one study UID
-        case_id = study if uses[study] == 1 else f"{study}-{uses[study]}"
-        found.extend(study_case(case_id, sample_views(headers), headers))
+        named.append((study if uses[study] == 1 else f"{study}-{uses[study]}", sample_views(headers), headers))
+    for reading in in_threads(lambda study: study_case(*study), track(named, "Reading studies")):
+        found.extend(reading)
     return found
+
+
+def _header_or_fault(file: Path) -> Header | ImageError | None:
+    try:
+        return read_header(file)
+    except ImageError as error:
+        return error
 
 
 def study_case(case_id: str, views: Sequence[Path], headers: Mapping[Path, Header]) -> Reading:
     """The case of those views that can be read, and a problem for each fault of the others."""
     faults = {view: fault_of(view) for view in views}
-    readable = tuple(view for view in views if not faults[view])
+    readable = {view: headers[file_and_frame(view)[0]] for view in views if not faults[view]}
     causes = dict.fromkeys(str(fault) for fault in faults.values() if fault)
-    found = Reading(problems=[Problem(case_id, cause) for cause in causes], decoded=set(readable))
-    if own := [headers[file_and_frame(view)[0]] for view in readable]:
-        found.cases.append(Case(case_id, own[0].patient, readable, header=agreed(header.facts for header in own)))
+    found = Reading(problems=[Problem(case_id, cause) for cause in causes])
+    if own := list(readable.values()):
+        found.cases.append(Case(case_id, own[0].patient, tuple(readable), header=agreed(h.facts for h in own)))
+        found.decoded = {view: header.uids for view, header in readable.items()}
     return found
 
 

@@ -24,7 +24,7 @@ from evidraft.images.files import file_and_frame
 from evidraft.progress import track
 
 PAGE = 100
-MOST_STUDIES = 100_000
+MOST_STUDIES = 1_000_000
 _STUDY_UID = "0020000D"
 _UID = re.compile(r"[0-9]+(\.[0-9]+)+")  # it goes into an address
 
@@ -77,7 +77,8 @@ class Client:
                 if uids:
                     notes.append(f"{self._host} ignores paging, so it may hold more than these {len(studies)} studies")
                 return list(studies)
-            studies, offset = studies | uids, offset + len(page)
+            studies |= uids
+            offset += len(page)
         raise ServerError(f"{self._host} has over {MOST_STUDIES:,} matching studies: narrow them with --filter")
 
     def _read_study(self, study: str, folder: Path) -> Reading:

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from evidraft.formats.dicom.uids import derived_uuid
@@ -12,12 +12,18 @@ _CODE = {"system": "http://loinc.org", "code": "18748-4", "display": "Diagnostic
 
 
 def as_resource(document: Document) -> bytes:
-    return _encoded(_report(document))
+    return (json.dumps(_report(document), ensure_ascii=False, indent=2) + "\n").encode()
 
 
-def as_bundle(documents: Sequence[Document]) -> bytes:
-    entries = [{"fullUrl": f"urn:uuid:{report['id']}", "resource": report} for report in map(_report, documents)]
-    return _encoded({"resourceType": "Bundle", "type": "collection"} | ({"entry": entries} if entries else {}))
+def as_bundle(documents: Iterable[Document]) -> Iterator[bytes]:
+    """One entry a line. With none there is no list, since FHIR allows no empty one."""
+    yield b'{"resourceType": "Bundle", "type": "collection"'
+    is_empty = True
+    for report in map(_report, documents):
+        yield b', "entry": [\n' if is_empty else b",\n"
+        yield json.dumps({"fullUrl": f"urn:uuid:{report['id']}", "resource": report}, ensure_ascii=False).encode()
+        is_empty = False
+    yield b"}\n" if is_empty else b"\n]}\n"
 
 
 def _report(document: Document) -> dict[str, Any]:
@@ -44,7 +50,3 @@ def _report(document: Document) -> dict[str, Any]:
         ],
     }
     return {key: value for key, value in report.items() if value}  # FHIR allows no empty list
-
-
-def _encoded(resource: dict[str, Any]) -> bytes:
-    return (json.dumps(resource, ensure_ascii=False, indent=2) + "\n").encode()

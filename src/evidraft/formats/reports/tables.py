@@ -1,11 +1,12 @@
 """Reports as a case table, which `import` reads again."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from evidraft.formats.reports.document import Document
-from evidraft.formats.rows import csv_bytes
+from evidraft.formats.rows import csv_lines
 
 COLUMNS = (
     "id",
@@ -23,13 +24,14 @@ COLUMNS = (
 )
 
 
-def as_jsonl(documents: Sequence[Document]) -> bytes:
-    return "".join(json.dumps(_record(document)) + "\n" for document in documents).encode()
+def as_jsonl(documents: Iterable[Document]) -> Iterator[bytes]:
+    return ((json.dumps(_record(document)) + "\n").encode() for document in documents)
 
 
-def as_csv(documents: Sequence[Document]) -> bytes:
-    rows = (_record(document).values() for document in documents)
-    return csv_bytes([COLUMNS, *([";".join(v) if isinstance(v, list) else v or "" for v in row] for row in rows)])
+def as_csv(documents: Iterable[Document]) -> Iterator[bytes]:
+    records = (_record(document).values() for document in documents)
+    rows = ([";".join(value) if isinstance(value, list) else value or "" for value in row] for row in records)
+    return csv_lines(chain([COLUMNS], rows))
 
 
 def _record(document: Document) -> dict[str, Any]:
