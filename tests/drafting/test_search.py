@@ -1,15 +1,18 @@
 import itertools
 import statistics
+from functools import partial
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evidraft import evidence as logic
-from evidraft.drafting.decoder import Decoder, DecoderSteps
+from evidraft.drafting.decoder import Decoder
 from evidraft.drafting.dmmcs import Guide, TagTable, dmmcs_cost
-from evidraft.drafting.search import Search, search
+from evidraft.drafting.sampling import sample
+from evidraft.drafting.search import Search, beam_search
+from evidraft.drafting.stepping import DecoderSteps
 from evidraft.images.views import SUMMARY_WIDTH, TOKEN_WIDTH, TOKENS, Views
 from evidraft.settings import Network
 
@@ -40,17 +43,15 @@ def direct_penalty(table, tags, text):
 
 @given(seeds)
 def test_the_running_penalty_equals_the_formula(seed):
-    table, cases, width = random_table(seed), 2, 3
-    has_tag = torch.rand(cases, TAGS) < 0.5
-    guide, texts = Guide(table, has_tag, width, 0.5), [[[]] * width] * cases
+    table, has_tag = random_table(seed), torch.rand(2, TAGS) < 0.5
+    guide, rows = Guide(table, has_tag, 0.5), [(tags.nonzero().flatten().tolist(), []) for tags in has_tag]
     for _ in range(6):
-        fast = guide.penalty(torch.arange(WORDS).expand(cases, width, -1))
-        for case, row, word in itertools.product(range(cases), range(width), range(WORDS)):
-            direct = direct_penalty(table, has_tag[case].nonzero().flatten().tolist(), [*texts[case][row], word])
-            assert float(fast[case, row, word]) == pytest.approx(direct, abs=1e-5)
-        parents, words = torch.randint(width, (cases, width)), torch.randint(WORDS, (cases, width))
-        guide.advance(parents, words)
-        texts = [[[*texts[c][parents[c, r]], int(words[c, r])] for r in range(width)] for c in range(cases)]
+        _, words, penalties = guide.candidates(torch.randn(len(rows), WORDS), WORDS)
+        tried = [(tags, [*text, word]) for (tags, text), own in zip(rows, words.tolist(), strict=True) for word in own]
+        assert penalties.flatten().tolist() == pytest.approx([direct_penalty(table, *row) for row in tried], abs=1e-5)
+        chosen = torch.randint(len(tried), (4,))
+        guide.advance(chosen // WORDS, chosen)
+        rows = [tried[at] for at in chosen]
 
 
 @given(seeds)
@@ -94,8 +95,8 @@ def test_guided_beam_search_equals_a_direct_transcription(seed, alpha):
     beams = [[]]
     for _ in range(length):
         beams = ranked([[*text, word] for text in beams for word in range(2, WORDS)])[:width]
-    guide = Guide(table, torch.tensor([[True, False, True, False]]), width, alpha)
-    [found] = search(model, 1, Search(width, length, START, END, banned=(START, END)), CPU, guide)
+    guide = Guide(table, torch.tensor([[True, False, True, False]]), alpha)
+    [found] = beam_search(model, 1, Search(width, length, START, END, banned=(START, END)), CPU, guide)
     assert sorted(found) == sorted(beams)
 
 
@@ -107,13 +108,13 @@ def test_guidance_brings_in_a_tags_word_and_a_negated_one_does_not_count():
     table = TagTable(WORDS, 1)
     table.similarity[tag_word], table.mmcs[0], table.negates[NO] = 1.0, 1.0, True
     plan = Search(3, 3, START, END)
-    assert search(Bigrams(logits), 1, plan, CPU)[0][0] == [NO, tag_word]
-    assert search(Bigrams(logits), 1, plan, CPU, Guide(table, torch.tensor([[True]]), 3, 0.7))[0][0] == [tag_word]
+    assert beam_search(Bigrams(logits), 1, plan, CPU)[0][0] == [NO, tag_word]
+    assert beam_search(Bigrams(logits), 1, plan, CPU, Guide(table, torch.tensor([[True]]), 0.7))[0][0] == [tag_word]
 
 
 def test_nucleus_sampling_draws_in_proportion_from_the_nucleus_alone():
     chances = torch.tensor([0, 0, 0.6, 0.3, 0.06, 0.04]).expand(6, -1)
-    [texts] = search(Bigrams(chances.log()), 1, Search(300, 1, START, END, top_p=0.85), CPU)
+    [texts] = sample(Bigrams(chances.log()), 1, Search(300, 1, START, END), CPU, 0.85, seed=0)
     assert (texts.count([2]), texts.count([3])) == (200, 100)
 
 
@@ -126,25 +127,43 @@ def random_decoder(seed, cases):
 
 
 class Uncached:
-    """Reads the whole text again at every step."""
+    """Reads each row's whole text again at every step, by itself."""
 
-    def __init__(self, decoder, memory, rows):
-        self.decoder, self.memory, self.texts = decoder, memory, torch.zeros(rows, 0, dtype=torch.long)
+    def __init__(self, decoder, views, weights):
+        memories = (decoder.remember(views.select(slice(n, n + 1)), weights[n : n + 1]) for n in range(len(weights)))
+        self.decoder, self.rows, self.computed = decoder, [(memory, []) for memory in memories], []
 
     def step(self, words):
-        self.texts = torch.cat([self.texts, words[:, None]], 1)
-        return logic.probability(self.decoder.evidence(self.decoder(self.texts, self.memory)[:, -1])).log()
+        self.rows = [(memory, [*text, word]) for (memory, text), word in zip(self.rows, words.tolist(), strict=True)]
+        self.computed += [text for _, text in self.rows]
+        states = [self.decoder(torch.tensor([text]), memory)[0, -1] for memory, text in self.rows]
+        return logic.probability(self.decoder.evidence(torch.stack(states))).log()
 
     def reorder(self, rows):
-        self.texts = self.texts[rows]
+        self.rows = [self.rows[row] for row in rows]
 
 
-@given(seeds, st.sampled_from([None, 0.9]))
+@settings(max_examples=20)
+@given(seeds, st.sampled_from([beam_search, partial(sample, top_p=0.9, seed=0)]))
 @torch.no_grad()
-def test_cached_decoding_equals_uncached_and_a_batch_equals_its_cases(seed, top_p):
+def test_cached_decoding_equals_uncached_and_a_batch_equals_its_cases(seed, search):
     decoder, views, weights = random_decoder(seed, cases=3)
-    plan, memory = Search(4, 8, START, END, top_p=top_p), decoder.remember(views, weights)
-    cached = search(DecoderSteps(decoder, memory, 12, 8), 3, plan, CPU)
-    assert cached == search(Uncached(decoder, memory, 12), 3, plan, CPU)
+    decoder.bias[END] += 1  # so that texts and cases end at different times
+    plan, table = Search(4, 8, START, END), random_table(seed)
+
+    def found(steps, cases):
+        return search(steps, len(weights[cases]), plan, CPU, guide=Guide(table, weights[cases] > 0, 0.3))
+
+    cached = found(DecoderSteps(decoder, decoder.remember(views, weights), 12, 8), slice(3))
+    assert cached == found(Uncached(decoder, views, weights), slice(3))
     alone = decoder.remember(views.select(slice(1, 2)), weights[1:2])
-    assert cached[1] == search(DecoderSteps(decoder, alone, 4, 8), 1, plan, CPU)[0]
+    assert cached[1] == found(DecoderSteps(decoder, alone, 4, 8), slice(1, 2))[0]
+
+
+@torch.no_grad()
+def test_sampling_computes_each_beginning_once_and_nothing_after_an_end():
+    steps = Uncached(*random_decoder(0, cases=1))
+    [texts] = sample(steps, 1, Search(32, 8, START, END), CPU, 0.9, seed=0)
+    beginnings = {(START, *text[:length]) for text in texts for length in range(min(len(text), 7) + 1)}
+    assert sorted(map(tuple, steps.computed)) == sorted(beginnings)
+    assert len(texts) == 32 and min(map(len, texts)) < 7

@@ -1,6 +1,8 @@
 """The evidential caption decoder (Eq. 15), which attends to the image and the weighted keywords."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +14,8 @@ from evidraft.settings import Network
 
 MAX_WORDS = 256
 DROPOUT = 0.1
+
+Attend = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -37,19 +41,21 @@ class Block(nn.Module):
     def split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
-    def forward(self, x: Tensor, keys: Tensor, values: Tensor, mask: Tensor, cache: Tensor | None) -> Tensor:
-        """`x` is [rows, words, width]. With a cache [2, rows, heads, words so far, _], it is the last word alone."""
-        q, k, v = map(self.split, self.own(self.norms[0](x)).chunk(3, -1))
-        if cache is None:
-            attended = scaled_dot_product_attention(q, k, v, is_causal=True)
-        else:  # for a single query, plain products are twice as fast as the fused kernel
-            cache[0, :, :, -1:], cache[1, :, :, -1:] = k, v
-            attended = (q * q.shape[-1] ** -0.5 @ cache[0].mT).softmax(-1) @ cache[1]
-        x = x + self.own_out(attended.transpose(1, 2).flatten(2))
-        # The rows of one case share its memory, so they query it together.
-        q = self.split(self.query(self.norms[1](x)).view(len(keys), -1, x.shape[-1]))
-        x = x + self.memory_out(scaled_dot_product_attention(q, keys, values, mask).transpose(1, 2).reshape(x.shape))
-        return x + dropout(self.narrow(gelu(self.widen(self.norms[2](x)))), DROPOUT, self.training)
+    def forward(self, x: Tensor, attend_own: Attend, attend_memory: Attend) -> Tensor:
+        """`x` is [..., width]. How to attend is the caller's: to whole texts at once, or from a cache."""
+        before_own, before_memory, before_widening = self.norms
+        x = x + self.own_out(attend_own(self.own(before_own(x))))
+        x = x + self.memory_out(attend_memory(self.query(before_memory(x))))
+        return x + dropout(self.narrow(gelu(self.widen(before_widening(x)))), DROPOUT, self.training)
+
+    def attend_causally(self, projected: Tensor) -> Tensor:
+        q, k, v = map(self.split, projected.chunk(3, -1))
+        return scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2)
+
+    def attend_to(self, keys: Tensor, values: Tensor, mask: Tensor, queries: Tensor) -> Tensor:
+        """The rows of one case share its memory, so they query it together."""
+        q = self.split(queries.view(len(keys), -1, queries.shape[-1]))
+        return scaled_dot_product_attention(q, keys, values, mask).transpose(1, 2).reshape(queries.shape)
 
 
 class Decoder(nn.Module):
@@ -74,14 +80,13 @@ class Decoder(nn.Module):
         pairs = [[block.split(part) for part in block.memory(tokens).chunk(2, -1)] for block in self._blocks]
         return Memory([k for k, _ in pairs], [v for _, v in pairs], mask[:, None, None], keywords.sum(1))
 
-    def forward(self, words: Tensor, memory: Memory, cache: Tensor | None = None) -> Tensor:
+    def forward(self, words: Tensor, memory: Memory) -> Tensor:
         """The state after each word, [rows, words, width]. Each case has the same number of adjacent rows."""
-        end = words.shape[1] if cache is None else cache.shape[-2]
         gist = memory.gist.repeat_interleave(len(words) // len(memory.gist), 0)[:, None]
-        x = nn.functional.embedding(words, self.word) + self.position[end - words.shape[1] : end] + gist
+        x = nn.functional.embedding(words, self.word) + self.position[: words.shape[1]] + gist
         x = dropout(x, DROPOUT, self.training)
-        for i, block in enumerate(self.blocks):
-            x = block(x, memory.keys[i], memory.values[i], memory.mask, None if cache is None else cache[i])
+        for block, keys, values in zip(self._blocks, memory.keys, memory.values, strict=True):
+            x = block(x, block.attend_causally, partial(block.attend_to, keys, values, memory.mask))
         return self.norm(x)
 
     def evidence(self, state: Tensor) -> Tensor:
@@ -91,21 +96,3 @@ class Decoder(nn.Module):
     @property
     def _blocks(self) -> list[Block]:
         return [block for block in self.blocks if isinstance(block, Block)]
-
-
-class DecoderSteps:
-    """The decoder as the search sees it, with a key-value cache."""
-
-    def __init__(self, decoder: Decoder, memory: Memory, rows: int, most_words: int) -> None:
-        self._decoder, self._memory, self._length = decoder, memory, 0
-        _, heads, _, head_width = memory.keys[0].shape
-        self._cache = memory.gist.new_empty(len(memory.keys), 2, rows, heads, most_words, head_width)
-
-    def step(self, words: Tensor) -> Tensor:
-        self._length += 1
-        state = self._decoder(words[:, None], self._memory, self._cache[..., : self._length, :])
-        return logic.probability(self._decoder.evidence(state[:, 0])).log()
-
-    def reorder(self, rows: Tensor) -> None:
-        filled = self._cache[..., : self._length, :]
-        filled.copy_(filled[:, :, rows])

@@ -8,7 +8,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from evidraft.drafting.search import likeliest
+from evidraft.keywords import english
+
 UNSEEN_TAG_MMCS = 0.5
+# A search sees one word at a time, so "free" stands for "free of": to miss a mention is safer than to count a denial.
+NEGATING = english.NEGATIONS | {first for first, _ in english.NEGATING_PAIRS}
+ENDING_NEGATION = english.SENTENCE_ENDS | english.CLAUSE_OPENERS
 
 
 def max_cosine_similarity(similarity: Tensor) -> Tensor:
@@ -21,21 +27,25 @@ def median_max_cosine_similarity(mcs: Sequence[float]) -> float:
     return float(torch.tensor(mcs).quantile(0.5)) if mcs else UNSEEN_TAG_MMCS
 
 
-def dmmcs_penalty(mcs: Tensor, mmcs: Tensor, is_tag: Tensor) -> Tensor:
+def dmmcs_penalty(mcs: Tensor, mmcs: Tensor) -> Tensor:
     """DMMCS_p(T, s): the mean over the tags T, on the last axis, of (MCS - MMCS)². With no tags it is zero."""
-    return ((mcs - mmcs).square() * is_tag).sum(-1) / is_tag.sum(-1).clamp(min=1)
+    return (mcs - mmcs).square().sum(-1) / max(mmcs.shape[-1], 1)
 
 
 def dmmcs_cost(penalty: Tensor, model_score: Tensor, alpha: float) -> Tensor:
     """DMMCS(s) = α · DMMCS_p + (1 - α)(1 - D), with D the model's score brought to [0, 1] over the last axis."""
-    return alpha * penalty + (1 - alpha) * (model_score.amax(-1, keepdim=True) - model_score) / score_range(model_score)
+    shortfall, spread = _shortfall(model_score)
+    return torch.addcdiv(alpha * penalty, shortfall, spread, value=1 - alpha)
 
 
 def score_range(model_score: Tensor) -> Tensor:
     """From the worst possible candidate to the best."""
-    best = model_score.amax(-1, keepdim=True)
-    worst = torch.where(model_score.isinf(), best, model_score).amin(-1, keepdim=True)
-    return (best - worst).clamp(min=1e-6)
+    return _shortfall(model_score)[1]
+
+
+def _shortfall(model_score: Tensor) -> tuple[Tensor, Tensor]:
+    shortfall = model_score.amax(-1, keepdim=True) - model_score
+    return shortfall, shortfall.nan_to_num(posinf=0).amax(-1, keepdim=True).clamp_(min=1e-6)
 
 
 class TagTable(nn.Module):
@@ -70,26 +80,35 @@ class TagTable(nn.Module):
 
 
 class Guide:
-    """DMMCS during one search. It carries each row's running MCS, so that a step costs the same at any length."""
+    """DMMCS during one search. It carries each row's running MCS, so that a step costs the same at any length.
 
-    def __init__(self, table: TagTable, has_tag: Tensor, width: int, alpha: float) -> None:
-        """`has_tag` is [cases, tags]; each case has `width` rows."""
-        self.alpha, self._table = alpha, table
+    What it carries is the gap (MCS - MMCS) / √|T|, whose squares sum to `dmmcs_penalty`.
+    """
+
+    def __init__(self, table: TagTable, has_tag: Tensor, alpha: float) -> None:
+        """`has_tag` is [cases, tags]."""
+        self.alpha, words = alpha, len(table.similarity)
         is_tag, tags = has_tag.float().topk(max(1, int(has_tag.sum(1).max())))  # [cases, most tags]
-        self._similarity = table.similarity.T[tags].mT.contiguous()  # [cases, words, most tags]
-        self._mmcs, self._is_tag = table.mmcs[tags][:, None, None], is_tag[:, None, None]
-        self._case = torch.arange(len(tags), device=tags.device)[:, None]
-        self._mcs = table.mmcs.new_zeros(len(tags), width, tags.shape[1])
-        self._negated = has_tag.new_zeros(len(tags), width)
+        scale = is_tag / is_tag.sum(1, keepdim=True).clamp(min=1).sqrt()
+        self._gap = (-table.mmcs[tags] * scale)[:, None]  # [rows, 1, most tags]
+        affirmed = torch.addcmul(self._gap, table.similarity[:, tags].transpose(0, 1), scale[:, None])
+        # Each case has two pages with a line for each word: one for after a negation, and one for elsewhere.
+        self._gaps = torch.stack([affirmed, self._gap.expand_as(affirmed)], 1).flatten(0, 2)
+        self._page = 2 * words * torch.arange(len(tags), device=tags.device)[:, None]  # [rows, 1]
+        negated = torch.cat([table.negates, table.negates | ~table.ends_negation])
+        self._next_page = (self._page + words * negated).view(-1, 1)
+        self._ones = self._gap.new_ones(tags.shape[1])
 
-    def penalty(self, candidates: Tensor) -> Tensor:
-        """The penalty of each row's text with each candidate word [cases, width, candidates] added."""
-        similarity = self._similarity[self._case[..., None], candidates] * ~self._negated[..., None, None]
-        return dmmcs_penalty(torch.maximum(self._mcs[:, :, None], similarity), self._mmcs, self._is_tag)
+    def candidates(self, scores: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+        scores, words = likeliest(scores, count)
+        self._lines = (self._page + words).view(-1)
+        gaps = self._gaps.index_select(0, self._lines).view(*words.shape, -1).clamp_(min=self._gap)
+        self._tried = gaps.view(len(self._lines), 1, -1)
+        return scores, words, (gaps * gaps) @ self._ones  # a product is far quicker than a sum over a short axis
 
-    def advance(self, parents: Tensor, words: Tensor) -> None:
-        """Row i of each case is now its row `parents[i]` and then `words[i]`; both are [cases, width]."""
-        negated = self._negated[self._case, parents]
-        similarity = self._similarity[self._case, words] * ~negated[..., None]
-        self._mcs = torch.maximum(self._mcs[self._case, parents], similarity)
-        self._negated = self._table.negates[words] | (negated & ~self._table.ends_negation[words])
+    def cost(self, penalty: Tensor, model_score: Tensor) -> Tensor:
+        return dmmcs_cost(penalty, model_score, self.alpha)
+
+    def advance(self, parents: Tensor, chosen: Tensor) -> None:
+        self._gap = self._tried.index_select(0, chosen)
+        self._page = self._next_page.index_select(0, self._lines.take(chosen))

@@ -8,10 +8,12 @@ from torch import Tensor, nn
 
 from evidraft import evidence as logic
 from evidraft.drafting.brief import Brief, State
-from evidraft.drafting.decoder import MAX_WORDS, Decoder, DecoderSteps, Memory
+from evidraft.drafting.decoder import MAX_WORDS, Decoder, Memory
 from evidraft.drafting.dmmcs import Guide, TagTable
 from evidraft.drafting.results import Draft, Opinion, Result, Word
-from evidraft.drafting.search import Search, search
+from evidraft.drafting.sampling import sample
+from evidraft.drafting.search import Search, beam_search
+from evidraft.drafting.stepping import DecoderSteps
 from evidraft.drafting.style import Style
 from evidraft.drafting.words import END, START, UNKNOWN, WordList, padded
 from evidraft.images.encoder import EncoderId, Features
@@ -112,16 +114,18 @@ class Model(nn.Module):
             end=END,
             banned=(START,) if writer == Writer.CHECKED else (START, UNKNOWN),
             candidates=SAMPLE_CANDIDATES if writer == Writer.CHECKED else Search.candidates,
-            top_p=TOP_P.get(writer),
-            seed=self.description.settings.seed,
         )
         guide = None
         if writer in (Writer.CHECKED, Writer.DMMCS):
             worded = torch.tensor([role != Role.NORMAL for role in self.vocabulary.roles], device=self.device)
             alpha = SAMPLE_ALPHA if samples else float(self.tags.alpha)
-            guide = Guide(self.tags, has_tag & worded, plan.width, alpha)
+            guide = Guide(self.tags, has_tag & worded, alpha)
         steps = DecoderSteps(self.decoder, memory, len(has_tag) * plan.width, plan.most_words)
-        return [list(map(self.words.decode, texts)) for texts in search(steps, len(has_tag), plan, self.device, guide)]
+        if samples:
+            found = sample(steps, len(has_tag), plan, self.device, TOP_P[writer], self.description.settings.seed, guide)
+        else:
+            found = beam_search(steps, len(has_tag), plan, self.device, guide)
+        return [list(map(self.words.decode, texts)) for texts in found]
 
     def _brief(self, query: Query, opinions: Opinions, row: int) -> Brief:
         present, absent = (

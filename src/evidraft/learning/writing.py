@@ -10,6 +10,7 @@ from torch import Tensor
 
 from evidraft import evidence as logic
 from evidraft.drafting.decoder import MAX_WORDS
+from evidraft.drafting.dmmcs import ENDING_NEGATION, NEGATING
 from evidraft.drafting.model import Model, Query
 from evidraft.drafting.words import END, START, UNKNOWN, padded
 from evidraft.keywords import english
@@ -65,11 +66,10 @@ def fit_tags(model: Model, examples: Sequence[Example]) -> None:
     )
     tags = torch.stack([vectors[name].sum(0) for name in names])
     table.similarity = (vectors @ torch.nn.functional.normalize(tags).T).to(model.device)
-    ends = english.SENTENCE_ENDS | english.CLAUSE_OPENERS
-    table.negates = torch.tensor([word in english.NEGATIONS | {"negative", "free"} for word in model.words.words]).to(
-        model.device
+    table.negates, table.ends_negation = (
+        torch.tensor([word in cues for word in model.words.words], device=model.device)
+        for cues in (NEGATING, ENDING_NEGATION)
     )
-    table.ends_negation = torch.tensor([word in ends for word in model.words.words]).to(model.device)
     table.fit_mmcs(captions, [example.keywords for example in examples])
 
 

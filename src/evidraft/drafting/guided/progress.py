@@ -8,12 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from evidraft.drafting.dmmcs import dmmcs_penalty
+from evidraft.drafting.dmmcs import ENDING_NEGATION, NEGATING, dmmcs_penalty
 from evidraft.keywords import english
 
 FIRST_TOKEN_SHARE = 0.5  # of a phrase's worth: starting a rare word costs a model more than finishing it
-_NEGATING = english.NEGATIONS | {"negative", "absence"}
-_ENDING_NEGATION = english.SENTENCE_ENDS | english.CLAUSE_OPENERS
 
 
 @dataclass(frozen=True)
@@ -84,12 +82,10 @@ class Progress:
         """Of the phrases said, less the best share of what a phrase under way would gain."""
         goal = self._goal
         mcs = torch.cat([torch.zeros(1, len(goal.mmcs)), goal.similarity[sorted(said)]]).amax(0)
-        penalty = dmmcs_penalty(mcs, goal.mmcs, torch.ones_like(goal.mmcs))
+        penalty = dmmcs_penalty(mcs, goal.mmcs)
         if node is None:
             return float(penalty)
-        finished = dmmcs_penalty(
-            torch.maximum(mcs, goal.similarity[list(node.shares)]), goal.mmcs, torch.ones_like(goal.mmcs)
-        )
+        finished = dmmcs_penalty(torch.maximum(mcs, goal.similarity[list(node.shares)]), goal.mmcs)
         return float(torch.lerp(penalty, finished, torch.tensor(list(node.shares.values()))).min())
 
 
@@ -104,7 +100,7 @@ class Steps(NamedTuple):
 
 def is_negated(state: State) -> bool:
     """Whether a word that starts now would be denied."""
-    return state.word in _NEGATING or (state.negated and state.word not in _ENDING_NEGATION)
+    return state.word in NEGATING or (state.negated and state.word not in ENDING_NEGATION)
 
 
 def _add(root: _Node, tokens: Sequence[int], phrase: int) -> None:
