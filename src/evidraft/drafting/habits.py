@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
+from scipy import sparse
 from scipy.special import pdtr
 
 from evidraft.keywords import english
@@ -15,6 +17,8 @@ from evidraft.keywords.lexicon import Lexicon
 from evidraft.keywords.mentions import Sentence, Stance
 from evidraft.keywords.tokens import Words
 from evidraft.keywords.vocabulary import Role
+
+T = TypeVar("T")
 
 COMPANION_SHARE = 0.9  # of a wording's sentences, for a word that completes it: "degenerative changes"
 SITE_SHARE = 0.97  # and for one that places it, which nobody has confirmed: "of the spine"
@@ -45,16 +49,15 @@ class Habits:
     def from_archive(cls, archive: ReadArchive, lexicon: Lexicon) -> "Habits":
         companions = _companions(archive, lexicon)
         findings = lexicon.vocabulary.with_role(Role.FINDING)
-        tagged = np.array([[k in report.keywords for k in findings] for report, _ in archive], dtype=bool)
-        tagged = tagged.reshape(len(archive), len(findings))
+        tagged = _incidence([report.keywords for report, _ in archive], findings).tocsr()
         worded: defaultdict[str, set[int]] = defaultdict(set)  # a stem -> the findings that are worded with it
         for wording in lexicon.wordings:
-            if wording.keyword in findings:
+            if lexicon.vocabulary.roles[wording.keyword] == Role.FINDING:
                 for stem in content_stems(wording.words) | companions.get(wording_key(wording.words), set()):
                     worded[stem].add(wording.keyword)
 
         subjects, (finding_place, subject_place) = {}, _places(archive)
-        for stem, said in _reports_with(archive, Stance.NORMAL).items():
+        for stem, said in _reports_with(archive, Stance.NORMAL):
             lifts, doubtful = _avoided(said, tagged)
             backing = [findings[column] for column, lift in lifts.items() if lift <= BACKING_LIFT]
             backing = [k for k in backing if abs(finding_place.get(k, math.inf) - subject_place[stem]) <= NEARBY]
@@ -65,7 +68,7 @@ class Habits:
                 )
         denial_clashes = {
             stem: frozenset(findings[column] for column in _avoided(said, tagged)[0])
-            for stem, said in _reports_with(archive, Stance.DENIED).items()
+            for stem, said in _reports_with(archive, Stance.DENIED)
         }
         return cls(companions, subjects, denial_clashes)
 
@@ -128,7 +131,7 @@ def _places(archive: ReadArchive) -> tuple[dict[int, float], dict[str, float]]:
     return {k: fmean(places) for k, places in keywords.items()}, {s: fmean(places) for s, places in subjects.items()}
 
 
-def _reports_with(archive: ReadArchive, stance: Stance) -> Mapping[str, np.ndarray]:
+def _reports_with(archive: ReadArchive, stance: Stance) -> Iterator[tuple[str, np.ndarray]]:
     """For each stem that enough patients share in this stance, which reports have it so."""
     partial = {"otherwise", "remainder", "remaining", "left", "right"} if stance == Stance.NORMAL else set()
     stems = [
@@ -138,10 +141,23 @@ def _reports_with(archive: ReadArchive, stance: Stance) -> Mapping[str, np.ndarr
     shared = count_patients(
         (report.patient, stem) for (report, _), own in zip(archive, stems, strict=True) for stem in own
     )
-    return {stem: np.array([stem in own for own in stems]) for stem in sorted(shared)}
+    said = _incidence(stems, sorted(shared)).tocsc()
+    return ((stem, _column(said, at)) for at, stem in enumerate(sorted(shared)))
 
 
-def _avoided(said: np.ndarray, tagged: np.ndarray) -> tuple[dict[int, float], list[int]]:
+def _incidence(members: Sequence[Iterable[T]], columns: Sequence[T]) -> sparse.coo_array:
+    """[members, columns], with a one where a member holds a column. Dense, it would not fit a large archive."""
+    places = {column: at for at, column in enumerate(columns)}
+    pairs = [(row, places[thing]) for row, own in enumerate(members) for thing in own if thing in places]
+    rows, held = np.array(pairs, dtype=int).reshape(-1, 2).T
+    return sparse.coo_array((np.ones_like(rows), (rows, held)), shape=(len(members), len(columns)))
+
+
+def _column(table: sparse.csr_array | sparse.csc_array, at: int) -> np.ndarray:
+    return table[:, [at]].toarray()[:, 0] > 0
+
+
+def _avoided(said: np.ndarray, tagged: sparse.csr_array) -> tuple[dict[int, float], list[int]]:
     """The columns of `tagged` that a statement plainly avoids, with their lift; and all that it may avoid.
 
     Each avoided finding's reports are set aside before the next is sought: "the heart is normal" is rare beside an
@@ -155,18 +171,19 @@ def _avoided(said: np.ndarray, tagged: np.ndarray) -> tuple[dict[int, float], li
     ) < SIGNIFICANCE:
         column = int(chance.argmin())
         lifts[column] = float(observed[column] / expected[column])
-        said, tagged = said[~tagged[:, column]], tagged[~tagged[:, column]]
+        others = ~_column(tagged, column)
+        said, tagged = said[others], tagged[others]
         observed, expected = _pairings(said, tagged)
     return lifts, np.flatnonzero(doubtful).tolist()
 
 
-def _pairings(said: np.ndarray, tagged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pairings(said: np.ndarray, tagged: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """How often a statement stands beside each finding, and how often it would if the finding made no difference.
 
     The usual rate is that of the other reports with a finding, where there are enough of them, since a template for
     normal studies avoids every finding alike.
     """
-    sizes, observed, abnormal = tagged.sum(0), tagged[said].sum(0), tagged.any(1)
+    sizes, observed, abnormal = tagged.sum(0), said @ tagged, np.diff(tagged.indptr) > 0
     others = abnormal.sum() - sizes
     rate_overall = (said.sum() - observed) / np.maximum(len(said) - sizes, 1)
     rate_if_abnormal = ((said & abnormal).sum() - observed) / np.maximum(others, 1)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from evidraft.errors import AnswerError
 from evidraft.keywords import english
@@ -13,6 +14,7 @@ from evidraft.keywords.vocabulary import Role, Vocabulary
 
 MAX_QUALIFIER_LENGTH = 100
 _UNDOING = english.NEGATIONS | english.GONE | english.NORMAL | english.SENTENCE_ENDS | {"non", "negative"}
+_given_wordings = lru_cache(maxsize=2)(Lexicon)  # thousands of keywords take a while to index
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Answers:
             if keyword in self.no:
                 raise AnswerError(f"'{names[keyword]}' is both confirmed and rejected")
             if qualifiers and self.no:
-                for named in stated_keywords(". ".join(qualifiers), Lexicon(vocabulary)) & self.no:
+                for named in stated_keywords(". ".join(qualifiers), _given_wordings(vocabulary)) & self.no:
                     raise AnswerError(f"'{names[named]}' is rejected, and also in a qualifier of '{names[keyword]}'")
         for group in vocabulary.exclusive_groups:
             rivals = [f"'{names[keyword]}'" for keyword in group if keyword in self.yes]

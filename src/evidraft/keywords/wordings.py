@@ -1,6 +1,6 @@
 """Learning from an archive which phrases state a keyword, such as "heart is enlarged" for cardiomegaly."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from evidraft.keywords import english
@@ -25,26 +25,32 @@ def learn_lexicon(vocabulary: Vocabulary, reports: Sequence[Report]) -> Lexicon:
     """The given wordings, and those that explain the reports in which a finding or site is tagged but not named."""
     archive = read_archive(reports, Lexicon(vocabulary))
     holders: Holders = defaultdict(set)
-    for number, (_, sentences) in enumerate(archive):
+    tagged = defaultdict(set)
+    for number, (report, sentences) in enumerate(archive):
+        for keyword in report.keywords:
+            tagged[keyword].add(number)
         for sentence in sentences:
             for phrase in _phrases(sentence):
                 holders[phrase].add(number)
-    holders = {phrase: numbers for phrase, numbers in holders.items() if _is_shared(archive, numbers)}
-    keywords = vocabulary.with_role(Role.FINDING, Role.ANATOMY)
-    learned = [wording for k in keywords for wording in _learn(k, words_of(vocabulary.names[k]), archive, holders)]
+    beside: defaultdict[int, Holders] = defaultdict(dict)  # a keyword's candidates: the phrases that lean towards it
+    for phrase, numbers in holders.items():
+        if _is_shared(archive, numbers):
+            for keyword, count in Counter(k for number in numbers for k in archive[number][0].keywords).items():
+                if count >= max(PRECISION, min(0.95, LIFT * len(tagged[keyword]) / len(archive))) * (len(numbers) + 2):
+                    beside[keyword][phrase] = numbers
+    learned = [
+        wording
+        for k in vocabulary.with_role(Role.FINDING, Role.ANATOMY)
+        for wording in _learn(k, words_of(vocabulary.names[k]), tagged[k], archive, beside[k])
+    ]
     return Lexicon(vocabulary, sorted(learned, key=lambda wording: wording.narrower))
 
 
-def _learn(keyword: int, name: Words, archive: ReadArchive, holders: Holders) -> list[Wording]:
-    tagged = {number for number, (report, _) in enumerate(archive) if keyword in report.keywords}
+def _learn(keyword: int, name: Words, tagged: set[int], archive: ReadArchive, holders: Holders) -> list[Wording]:
     named = {n for n in tagged if any(m.keyword == keyword and m.affirmed for s in archive[n][1] for m in s.mentions)}
     if not _is_shared(archive, tagged - named):
         return []
-    needed = max(PRECISION, min(0.95, LIFT * len(tagged) / len(archive)))
-    telling = {
-        p: numbers & tagged for p, numbers in holders.items() if len(numbers & tagged) >= needed * (len(numbers) + 2)
-    }
-
+    telling = {phrase: numbers & tagged for phrase, numbers in holders.items()}
     chosen, unexplained = [], tagged - named
 
     def explains(phrase: Words) -> bool:
@@ -52,15 +58,20 @@ def _learn(keyword: int, name: Words, archive: ReadArchive, holders: Holders) ->
         new = telling[phrase] & unexplained
         return 2 * len(new) >= len(telling[phrase]) and _is_shared(archive, new)
 
-    while shared := list(filter(explains, telling)):
+    shared = list(telling)
+    while shared := list(filter(explains, shared)):
         best = max(
             shared, key=lambda p: (_is_part(p, name), len(telling[p] & unexplained), -len(holders[p]), len(p), p)
         )
         chosen.append(best)
         unexplained -= telling[best]
 
+    by_stems: defaultdict[frozenset[str], set[int]] = defaultdict(set)
+    for phrase, numbers in telling.items():
+        by_stems[_stems(phrase)] |= numbers
+
     def share(phrase: Words) -> float:
-        return len(set().union(*(telling[p] for p in telling if _stems(p) == _stems(phrase)))) / len(tagged)
+        return len(by_stems[_stems(phrase)]) / len(tagged)
 
     # A noun is taken for the keyword's equal only where the archive has no other name for it, and only one noun is.
     named |= set().union(*(telling[phrase] for phrase in chosen if _is_part(phrase, name)))
@@ -115,8 +126,8 @@ def _is_predicate(phrase: Words) -> bool:
     return _is_clause(phrase) or english.is_adjective(phrase[-1])
 
 
-def _stems(words: Words) -> set[str]:
-    return {english.stem(word) for word in words if english.is_content(word)}
+def _stems(words: Words) -> frozenset[str]:
+    return frozenset(english.stem(word) for word in words if english.is_content(word))
 
 
 def _is_shared(archive: ReadArchive, numbers: set[int]) -> bool:
