@@ -1,5 +1,7 @@
 """The command line: a thin layer over Workspace. Results go to standard output, all else to standard error."""
 
+import atexit
+import gc
 import getpass
 import io
 import json
@@ -238,6 +240,9 @@ app.add_typer(upkeep.app)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a report's characters
         sys.stdout.reconfigure(errors="backslashreplace")
+    # torch and transformers make a million lasting objects, which the collector would go through again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except EvidraftError as error:
