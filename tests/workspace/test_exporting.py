@@ -12,6 +12,7 @@ from PIL import Image
 
 from evidraft import Case, Workspace
 from evidraft.cases import Split
+from evidraft.errors import WorkspaceError
 
 TEXT = 'Nodule ≥ 5 mm; "new".\nFollow up.'
 REVIEWER = "試験^読影医"
@@ -57,6 +58,25 @@ def test_json_lines_import_again_without_loss(cli, workspace, tmp_path):
     copy.export("jsonl", tmp_path / "again.jsonl")
     assert (tmp_path / "again.jsonl").read_bytes() == out.read_bytes()
     assert workspace.import_cases(out).unchanged == 3
+
+
+def test_a_renamed_keyword_is_exported_under_its_new_name_and_imports_unchanged(workspace, tmp_path):
+    workspace.export("jsonl", tmp_path / "before.jsonl")
+    workspace.rename_keyword("mass", "tumour")
+    assert workspace.cases()[0].keywords == ("tumour", "hernia, hiatal")
+    workspace.rename_keyword("hernia, hiatal", "tumour")
+    workspace.export("jsonl", tmp_path / "after.jsonl")
+    workspace.export("fhir", tmp_path / "after.json")
+    assert json.loads((tmp_path / "after.jsonl").read_text().splitlines()[0])["keywords"] == ["tumour"]
+    report = json.loads((tmp_path / "after.json").read_text())["entry"][0]["resource"]
+    assert report["conclusionCode"] == [{"text": "tumour"}]
+    assert [workspace.import_cases(tmp_path / f"{name}.jsonl").unchanged for name in ("before", "after")] == [3, 3]
+
+
+def test_drafts_without_a_model_are_refused_before_any_file_is_written(workspace, tmp_path):
+    with pytest.raises(WorkspaceError, match="no model yet"):
+        workspace.export("fhir", tmp_path / "out", drafts=True)
+    assert not (tmp_path / "out").exists()
 
 
 def test_csv_holds_no_formula(workspace, tmp_path):

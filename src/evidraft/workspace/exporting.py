@@ -1,16 +1,32 @@
-"""Writing reports to a file, a folder or a DICOMweb server."""
+"""Writing reports to a file, a folder or a DICOMweb server. They are read and written a batch at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evidraft.cases import Problem
+from sqlalchemy import Engine
+
+from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError, NoAnswerError, ReportError, ServerError
 from evidraft.formats.dicom.server import Server
 from evidraft.formats.reports import Format, fhir, tables
 from evidraft.formats.reports.document import Document
 from evidraft.formats.saving import save
-from evidraft.progress import track
+from evidraft.parallel import in_threads
+from evidraft.progress import batches, track
+from evidraft.workspace.database import home_of
+from evidraft.workspace.layout import DATABASE
+from evidraft.workspace.naming import Renamer
+from evidraft.workspace.store import BATCH, StoredCase, transaction
+
+if TYPE_CHECKING:
+    from evidraft.drafting.results import Result
+
+Drafting = Callable[[list[Case]], "Iterable[Result | Problem]"]
 
 
 @dataclass
@@ -19,44 +35,96 @@ class Exported:
     drafts: int = 0
     problems: list[Problem] = field(default_factory=list)
 
+    def counted(self, outcomes: Iterable[Document | Problem]) -> Iterator[Document]:
+        for outcome in outcomes:
+            if isinstance(outcome, Problem):
+                self.problems.append(outcome)
+                continue
+            self.signed, self.drafts = self.signed + outcome.verified, self.drafts + (not outcome.verified)
+            yield outcome
 
-def export(documents: Sequence[Document], form: Format, out: Path | Server, organization: str) -> Exported:
-    outcome, written = Exported(), []
+
+def export(engine: Engine, form: Format, out: Path | Server, organization: str, draft: Drafting | None) -> Exported:
+    """The signed reports and, with `draft`, the first draft of each unsigned case."""
+    if isinstance(out, Server) and form != Format.DICOM_SR:
+        raise ReportError("a DICOMweb server takes only the format dicom-sr")
+    if isinstance(out, Path) and out.resolve() == (home_of(engine) / DATABASE).resolve():
+        raise ReportError(f"{out} is the workspace's own database")
+    outcome, documents = Exported(), _documents(engine, draft)
     if isinstance(out, Path) and (whole := _one_file(form, out)):
-        save(out, whole(documents))
-        written = list(documents)
-    else:
-        for document in track(documents, "Exporting reports"):
-            try:
-                _write(document, form, out, organization)
-                written.append(document)
-            except NoAnswerError:
-                raise
-            except (ImageError, ReportError, ServerError) as error:
-                outcome.problems.append(Problem(document.case.id, str(error)))
-    outcome.signed = sum(document.verified for document in written)
-    outcome.drafts = len(written) - outcome.signed
+        save(out, whole(outcome.counted(documents)))
+        return outcome
+    write = partial(
+        _attempt, _sender(out, organization) if isinstance(out, Server) else _saver(form, out, organization)
+    )
+    for _ in outcome.counted(map(write, documents) if isinstance(out, Server) else in_threads(write, documents)):
+        pass
     return outcome
 
 
-def _one_file(form: Format, out: Path) -> Callable[[Sequence[Document]], Iterator[bytes]] | None:
+def _documents(engine: Engine, draft: Drafting | None) -> Iterator[Document | Problem]:
+    with transaction(engine) as store:
+        signed, unsigned = store.case_ids(signed=True), store.case_ids(signed=False) if draft else []
+        renamer = Renamer(store.keywords())
+    now = datetime.now(UTC).replace(microsecond=0)
+
+    def read(case_ids: Iterable[str]) -> list[StoredCase]:
+        with transaction(engine) as store:
+            return list(store.cases(list(case_ids)).values())
+
+    def document(item: StoredCase, text: str, revision: int) -> Document:
+        return Document(renamer.case(item.case), text, item.case.signed or now, revision, item.digests, item.uids)
+
+    if draft and unsigned:
+        draft([])  # without a model, it fails before anything is written
+    for item in chain.from_iterable(map(read, track(batches(signed, BATCH), "Exporting reports"))):
+        if item.case.caption:
+            yield document(item, item.case.caption, len(item.history))
+    for batch in map(read, batches(unsigned, BATCH)):
+        for item, result in zip(batch, draft([item.case for item in batch]) if draft else (), strict=True):
+            if isinstance(result, Problem):
+                yield result
+            elif result.drafts:
+                yield document(item, result.drafts[0].text, 0)
+            else:
+                yield Problem(result.id, "no draft: nothing is sure enough to write yet")
+
+
+def _one_file(form: Format, out: Path) -> Callable[[Iterable[Document]], Iterator[bytes]] | None:
     if form == Format.FHIR and out.suffix.lower() == ".json":
         return fhir.as_bundle
     return {Format.CSV: tables.as_csv, Format.JSONL: tables.as_jsonl}.get(form)
 
 
-def _write(document: Document, form: Format, out: Path | Server, organization: str) -> None:
-    if form == Format.FHIR and isinstance(out, Path):
-        save(out / f"{document.file_stem}.json", fhir.as_resource(document))
-        return
+def _attempt(write: Callable[[Document], None], document: Document | Problem) -> Document | Problem:
+    if isinstance(document, Problem):
+        return document
+    try:
+        write(document)
+    except NoAnswerError:  # each further report would wait as long
+        raise
+    except (ImageError, ReportError, ServerError) as error:
+        return Problem(document.case.id, str(error))
+    return document
+
+
+def _sender(server: Server, organization: str) -> Callable[[Document], None]:
+    from evidraft.formats.dicom.web import Client
     from evidraft.formats.reports import sr
 
-    datasets = sr.as_datasets(document, organization)
-    if isinstance(out, Server):
-        from evidraft.formats.dicom.web import Client
+    client = Client(server)
+    return lambda document: client.store(sr.as_datasets(document, organization))
 
-        Client(out).store(datasets)
-        return
-    endings = [*(f"-view{number}" for number in range(1, len(datasets))), ""]
-    for dataset, ending in zip(datasets, endings, strict=True):
-        save(out / f"{document.file_stem}{ending}.dcm", sr.encoded(dataset))
+
+def _saver(form: Format, folder: Path, organization: str) -> Callable[[Document], None]:
+    if form == Format.FHIR:
+        return lambda document: save(folder / f"{document.file_stem}.json", fhir.as_resource(document))
+    from evidraft.formats.reports import sr
+
+    def save_report(document: Document) -> None:
+        datasets = sr.as_datasets(document, organization)
+        endings = [*(f"-view{number}" for number in range(1, len(datasets))), ""]
+        for dataset, ending in zip(datasets, endings, strict=True):
+            save(folder / f"{document.file_stem}{ending}.dcm", sr.encoded(dataset))
+
+    return save_report

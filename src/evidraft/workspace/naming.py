@@ -1,14 +1,29 @@
 """Naming keywords. History is never rewritten: an old name lives on as a synonym."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 from sqlalchemy import Engine
 
+from evidraft.cases import Case
 from evidraft.errors import AnswerError
 from evidraft.keywords.vocabulary import Keyword, Vocabulary, key_of
 from evidraft.workspace.store import transaction
 
 LONGEST_NAME = 100
+
+
+class Renamer:
+    """Puts the keywords of stored reports under today's names."""
+
+    def __init__(self, keywords: Iterable[Keyword]) -> None:
+        known = Vocabulary(keywords)
+        self._name = cache(lambda name: name if (at := known.get(name)) is None else known.names[at])
+
+    def case(self, case: Case) -> Case:
+        names = case.keywords and tuple(dict.fromkeys(map(self._name, case.keywords)))
+        return case if names == case.keywords else replace(case, keywords=names)
 
 
 def clean_name(name: str) -> str:

@@ -61,7 +61,7 @@ class Store:
         self._execute(delete(keywords).where(keywords.c.key == key_of(name)))
 
     def case_ids(self, signed: bool) -> list[str]:
-        query = select(cases.c.id).outerjoin(reports, reports.c.id == LATEST).order_by(cases.c.id)
+        query = select(cases.c.id).outerjoin_from(cases, reports, reports.c.id == LATEST).order_by(cases.c.id)
         return list(self._execute(query.where(reports.c.caption.is_not(None) == signed)).scalars())
 
     def cases(self, only: str | Collection[str] | None = None) -> dict[str, StoredCase]:

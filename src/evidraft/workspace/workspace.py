@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -14,7 +13,6 @@ from evidraft.cases import Case, Problem, Split
 from evidraft.errors import ReportError, WorkspaceError
 from evidraft.formats.dicom.server import Server, is_address
 from evidraft.formats.reports import Format
-from evidraft.formats.reports.document import Document
 from evidraft.formats.sources import Sources, read_sources
 from evidraft.formats.tables import read_keywords
 from evidraft.keywords.answers import Answers
@@ -25,7 +23,7 @@ from evidraft.workspace.database import connect
 from evidraft.workspace.exporting import Exported, export
 from evidraft.workspace.importing import Imported, import_cases
 from evidraft.workspace.layout import DATABASE, MODELS, RETRIEVED
-from evidraft.workspace.naming import rename_keyword
+from evidraft.workspace.naming import Renamer, rename_keyword
 from evidraft.workspace.records import Version, list_versions, live_number, roll_back
 from evidraft.workspace.reviewers import Reviewers
 from evidraft.workspace.store import StoredCase, transaction
@@ -75,7 +73,9 @@ class Workspace:
         return upload(self.path, self._database(), files)
 
     def cases(self) -> list[Case]:
-        return [stored.case for stored in self._contents()[0]]
+        stored, keywords = self._contents()
+        renamer = Renamer(keywords)
+        return [renamer.case(item.case) for item in stored]
 
     def keywords(self) -> list[Keyword]:
         with transaction(self._database()) as store:
@@ -101,32 +101,8 @@ class Workspace:
         self, format: Format | str, out: str | PathLike[str] | Server, drafts: bool = False, organization: str = ""
     ) -> Exported:
         """Writes the signed reports. With `drafts`, each unsigned case's first draft goes too, marked unverified."""
-        form, target = (
-            Format(format),
-            out if isinstance(out, Server) else Server(str(out)) if is_address(out) else Path(out),
-        )
-        if isinstance(target, Server) and form != Format.DICOM_SR:
-            raise ReportError("a DICOMweb server takes only the format dicom-sr")
-        if isinstance(target, Path) and target.resolve() == (self.path / DATABASE).resolve():
-            raise ReportError(f"{target} is the workspace's own database")
-        stored, now = self._contents()[0], datetime.now(UTC).replace(microsecond=0)
-        documents = [
-            Document(s.case, s.case.caption, s.case.signed or now, len(s.history), s.digests, s.uids)
-            for s in stored
-            if s.case.caption
-        ]
-        unsigned, problems = [item for item in stored if drafts and not item.case.caption], []
-        for item, result in zip(
-            unsigned, self.draft([item.case for item in unsigned]) if unsigned else (), strict=True
-        ):
-            if isinstance(result, Problem):
-                problems.append(result)
-            elif result.drafts:
-                documents.append(Document(item.case, result.drafts[0].text, now, 0, item.digests, item.uids))
-            else:
-                problems.append(Problem(result.id, "no draft: nothing is sure enough to write yet"))
-        outcome = export(documents, form, target, organization)
-        return replace(outcome, problems=problems + outcome.problems)
+        target = out if isinstance(out, Server) else Server(str(out)) if is_address(out) else Path(out)
+        return export(self._database(), Format(format), target, organization, self.iter_drafts if drafts else None)
 
     def train(self, settings: Settings | None = None, cluster: str | None = None) -> "Trained":
         """Trains the next model version from scratch. With a Ray `cluster`'s address, the images are encoded there."""
