@@ -1,7 +1,7 @@
 """The application: the interface under /api/, and the page."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from evidraft.errors import EvidraftError, NotFoundError, StaleError
 from evidraft.web import case_routes, keyword_routes, learning_routes, review_routes
@@ -65,7 +66,16 @@ def create_app(workspace: Workspace, access: Access, learn_every: int, encoder: 
     app.add_api_route("/", lambda: FileResponse(PAGE / "index.html"), include_in_schema=False)
     app.mount("/page", StaticFiles(directory=PAGE))
     app.add_middleware(Guard, access=access, reviewers=workspace.reviewers())
+    app.add_middleware(_ahead_of, background=background)
     return app
+
+
+def _ahead_of(app: ASGIApp, background: Background) -> ASGIApp:
+    async def served(scope: Scope, receive: Receive, send: Send) -> None:
+        with background.giving_way() if scope["type"] == "http" else nullcontext():
+            await app(scope, receive, send)
+
+    return served
 
 
 async def _explain(_: Request, error: EvidraftError) -> JSONResponse:

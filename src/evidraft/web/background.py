@@ -12,6 +12,7 @@ from evidraft.errors import EvidraftError
 from evidraft.workspace.catalogue import Catalogue, Overview
 
 PAUSE = 1.0  # seconds between looks at the workspace, which a command may have changed
+PATIENCE = 0.5  # seconds that a step of the survey waits for requests to end
 FIRST_UPDATE = 8  # reports
 
 
@@ -29,6 +30,7 @@ class Background:
         self._command = [sys.executable, "-P", "-m", "evidraft", "learn", f"--encoder={encoder}", str(path.resolve())]
         self._catalogue, self._stopping, self._asked = catalogue, threading.Event(), threading.Event()
         self._failed_at = 0  # unlearned reports
+        self._requests, self._quiet = 0, threading.Condition()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -42,6 +44,18 @@ class Background:
             for thread in threads:
                 thread.join()
 
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Around a request, which would otherwise take turns with the survey at the interpreter's lock."""
+        with self._quiet:
+            self._requests += 1
+        try:
+            yield
+        finally:
+            with self._quiet:
+                self._requests -= 1
+                self._quiet.notify()
+
     def learn_now(self) -> None:
         self._asked.set()
 
@@ -53,6 +67,8 @@ class Background:
         while not self._stopping.is_set():
             try:
                 for _ in self._catalogue.look_ahead():
+                    with self._quiet:
+                        self._quiet.wait_for(lambda: not self._requests, PATIENCE)
                     if self._stopping.is_set():
                         return
             except EvidraftError as error:
