@@ -2,6 +2,7 @@ import base64
 import csv
 import json
 
+import highdicom
 import numpy as np
 import pydicom
 import pytest
@@ -77,6 +78,17 @@ def test_drafts_without_a_model_are_refused_before_any_file_is_written(workspace
     with pytest.raises(WorkspaceError, match="no model yet"):
         workspace.export("fhir", tmp_path / "out", drafts=True)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_report_lists_the_images_of_another_study_apart(tmp_path):
+    own, other = write(tmp_path / "own"), write(tmp_path / "other", StudyInstanceUID="2.25.9")
+    workspace = Workspace(tmp_path / "workspace")
+    workspace.import_cases(Case("a", images=(own, other), caption="Text."))
+    workspace.export("dicom-sr", tmp_path / "sr")
+    report = highdicom.sr.srread(only(tmp_path / "sr", "*.dcm"))
+    assert [study for study, *_ in report.get_evidence()] == ["2.25.1", "2.25.9"]
+    assert [study for study, *_ in report.get_evidence(current_procedure_only=True)] == ["2.25.1"]
+    assert report.content[0].ContentSequence[0].ContentSequence[0].value == "Text."
 
 
 def test_csv_holds_no_formula(workspace, tmp_path):

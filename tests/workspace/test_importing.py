@@ -66,6 +66,22 @@ def test_a_file_name_that_is_not_utf8_is_a_problem(workspace, tmp_path):
     )
 
 
+def test_a_link_that_loops_is_one_problem(workspace, table, tmp_path):
+    Image.linear_gradient("L").save(tmp_path / "a.png")
+    (tmp_path / "loop.png").symlink_to("loop.png")
+    for source in (table(["image"], ["a.png"], ["loop.png"]), tmp_path):
+        [problem] = workspace.import_cases(source).problems
+        assert (problem.id, "Too many levels of symbolic links" in problem.error) == ("loop.png", True)
+    assert [case.id for case in workspace.cases()] == ["a.png"]
+
+
+def test_an_id_is_known_again_many_batches_later(workspace):
+    cases = [Case(f"c{n}", caption=f"Text {n}.") for n in range(2500)]
+    outcome = workspace.import_cases([*cases, cases[0], Case("c1", caption="Another.")])
+    assert (outcome.added, outcome.unchanged, [problem.id for problem in outcome.problems]) == (2500, 1, ["c1"])
+    assert workspace.cases() == sorted(cases, key=lambda case: case.id)
+
+
 def test_images_can_follow_their_text(workspace, tmp_path):
     Image.linear_gradient("L").save(tmp_path / "a.png")
     workspace.import_cases(Case("a", caption="Text."))

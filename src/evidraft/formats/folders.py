@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError, TableError
-from evidraft.formats.reading import Reading
+from evidraft.formats.reading import Reading, resolved
 from evidraft.images.files import DICOM_SUFFIXES, PICTURE_SUFFIXES, file_and_frame, is_dicom
 
 
@@ -17,7 +17,7 @@ def read_folder(folder: Path) -> Reading:
         name, suffix = file.relative_to(folder).as_posix(), file.suffix.lower()
         try:
             if suffix in PICTURE_SUFFIXES:
-                found.cases.append(Case(name, images=(file.resolve(),)))
+                found.cases.append(Case(name, images=(resolved(file),)))
             elif is_dicom(file):
                 dicom.append(file)
             elif suffix in DICOM_SUFFIXES:
@@ -63,9 +63,12 @@ def with_headers(case: Case, patient: str = "") -> Case:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Hidden files and folders are left out: they are the system's thumbnails, forks and waste."""
+    """Hidden files and folders are left out: they are the system's thumbnails, forks and waste.
+
+    A folder that cannot be listed stands among the files, so that it is reported.
+    """
     found = list[Path]()
-    for parent, folders, files in os.walk(folder):
+    for parent, folders, files in os.walk(folder, onerror=lambda error: found.append(Path(error.filename))):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += map(Path(parent).joinpath, (name for name in files if not name.startswith(".")))
+        found.extend(Path(parent, name) for name in files if not name.startswith("."))
     return sorted(found, key=lambda file: file.parts)

@@ -1,5 +1,6 @@
 """What a source yields."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,3 +25,8 @@ class Reading:
         self.notes += other.notes
         self.skipped += other.skipped
         self.decoded |= other.decoded
+
+
+def resolved(path: Path) -> Path:
+    """Path.resolve raises for a link that loops, which is to be one file's problem when that is opened."""
+    return Path(os.path.realpath(path))

@@ -7,7 +7,7 @@ from pathlib import Path
 from evidraft.cases import Case
 from evidraft.formats.datasets import read_dataset
 from evidraft.formats.folders import read_folder, with_headers
-from evidraft.formats.reading import Reading
+from evidraft.formats.reading import Reading, resolved
 from evidraft.formats.rows import is_table
 from evidraft.formats.tables import read_cases
 
@@ -33,4 +33,4 @@ def _read(path: Path, columns: Mapping[str, str]) -> Reading:
         return read_folder(path)
     if is_table(path):
         return Reading(read_cases(path, columns))
-    return Reading([with_headers(Case(path.name, images=(path.resolve(),)))])
+    return Reading([with_headers(Case(path.name, images=(resolved(path),)))])

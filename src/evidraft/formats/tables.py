@@ -11,6 +11,7 @@ from evidraft.cases import Case, Split
 from evidraft.errors import TableError
 from evidraft.formats.columns import Columns
 from evidraft.formats.folders import with_headers
+from evidraft.formats.reading import resolved
 from evidraft.formats.rows import Row, csv_lines, read_rows, term
 from evidraft.formats.saving import save
 from evidraft.keywords.vocabulary import Keyword, key_of
@@ -126,7 +127,7 @@ def _case(row: Row, path: Path, repeats: Counter[str]) -> Case:
 
 def _image(name: str, folder: Path) -> Path:
     path = Path(name.replace("\\", "/"))  # a table made on Windows
-    return (folder / (path.expanduser() if name.startswith("~/") else path)).resolve()
+    return resolved(folder / (path.expanduser() if name.startswith("~/") else path))
 
 
 def _time(text: str, where: str) -> datetime | None:

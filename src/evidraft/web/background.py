@@ -26,7 +26,7 @@ class Background:
 
     def __init__(self, path: Path, catalogue: Catalogue, every: int, encoder: str) -> None:
         self.every, self.learning = every, False
-        self.failure: str | None = None  # for the page alone: it may name a patient's file
+        self._failures = dict.fromkeys(("update", "records", "survey"), "")  # each lasts until that work succeeds
         self._command = [sys.executable, "-P", "-m", "evidraft", "learn", f"--encoder={encoder}", str(path.resolve())]
         self._catalogue, self._stopping, self._asked = catalogue, threading.Event(), threading.Event()
         self._failed_at = 0  # unlearned reports
@@ -63,32 +63,40 @@ class Background:
     def busy(self) -> bool:
         return self._asked.is_set() or self.learning
 
+    @property
+    def failure(self) -> str | None:
+        """For the page alone: it may name a patient's file."""
+        return next(filter(None, self._failures.values()), None)
+
+    @contextmanager
+    def _noting(self, work: str) -> Iterator[None]:
+        try:
+            yield
+            self._failures[work] = ""
+        except EvidraftError as error:
+            self._failures[work] = str(error)
+
     def _keep_looking(self) -> None:
         while not self._stopping.is_set():
-            try:
+            with self._noting("survey"):
                 for _ in self._catalogue.look_ahead():
                     with self._quiet:
                         self._quiet.wait_for(lambda: not self._requests, PATIENCE)
                     if self._stopping.is_set():
                         return
-            except EvidraftError as error:
-                self.failure = str(error)
             self._stopping.wait(PAUSE)
 
     def _keep_learning(self) -> None:
         while not self._stopping.wait(PAUSE):
-            try:
+            with self._noting("records"):
                 overview = self._catalogue.overview()
-            except EvidraftError as error:
-                self.failure = str(error)
-                continue
-            is_due = self.every and overview.unlearned >= self._failed_at + reports_due(overview, self.every)
-            if is_due or self._asked.is_set():
-                self.learning = True
-                self._asked.clear()
-                self.failure = self._learn()
-                self._failed_at = overview.unlearned if self.failure else 0
-                self.learning = False
+                is_due = self.every and overview.unlearned >= self._failed_at + reports_due(overview, self.every)
+                if is_due or self._asked.is_set():
+                    self.learning = True
+                    self._asked.clear()
+                    self._failures["update"] = self._learn() or ""
+                    self._failed_at = overview.unlearned if self._failures["update"] else 0
+                    self.learning = False
 
     def _learn(self) -> str | None:
         environment = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2))} | dict(os.environ)

@@ -9,7 +9,7 @@ from fastapi import APIRouter, File, Query, Response, UploadFile
 from PIL import Image
 
 from evidraft.images.grey import Grey
-from evidraft.images.pixels import read_grey, read_image
+from evidraft.images.pixels import read_grey, read_shown
 from evidraft.web import limits
 from evidraft.web.bodies import Search
 from evidraft.web.context import Ref, Reviewer, Served
@@ -50,7 +50,7 @@ def picture(
     served: Served, ref: Ref, view: int, size: Annotated[int, Query(ge=16, le=LONGEST_SIDE)] = LONGEST_SIDE
 ) -> Response:
     """A view, counted from 0, in its default window and at most `size` pixels wide and high."""
-    image, encoded = read_image(served.desk.catalogue.view(ref, view)), io.BytesIO()
+    image, encoded = read_shown(served.desk.catalogue.view(ref, view)), io.BytesIO()
     image.thumbnail((size, size))
     image.info.clear()
     image.save(encoded, "PNG", compress_level=1)

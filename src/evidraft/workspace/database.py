@@ -1,10 +1,12 @@
 """Opening a workspace's SQLite database, migrated to this release."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import DatabaseError, OperationalError
 
 from evidraft.errors import WorkspaceError
 from evidraft.workspace.schema import REVISION
@@ -25,6 +27,15 @@ def connect(path: Path) -> Engine:
     except DatabaseError as error:
         raise WorkspaceError(f"{path} cannot be opened: {error.orig}") from None
     return engine
+
+
+@contextmanager
+def begun(engine: Engine, writing: bool = False) -> Iterator[Connection]:
+    try:
+        with engine.execution_options(writing=writing).begin() as connection:
+            yield connection
+    except OperationalError as error:  # a full disk, or a writer that has held the lock for too long
+        raise WorkspaceError(f"{home_of(engine)} cannot be used now, so nothing was saved: {error.orig}") from None
 
 
 def home_of(engine: Engine) -> Path:

@@ -12,7 +12,7 @@ from sqlalchemy import Engine
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError
 from evidraft.formats.dicom.uids import Uids
-from evidraft.formats.reading import Reading
+from evidraft.formats.reading import Reading, resolved
 from evidraft.images.files import file_and_frame, is_dicom
 from evidraft.keywords.vocabulary import Keyword, Vocabulary, key_of
 from evidraft.parallel import in_threads
@@ -99,7 +99,7 @@ def _inspect(source: Reading, readable: set[str], case: Case) -> StoredCase | Pr
     except ImageError as error:
         return _problem(case, str(error))
     readable.update(digests)
-    views = tuple(view.resolve() for view in case.images)
+    views = tuple(map(resolved, case.images))
     return StoredCase(case if views == case.images else replace(case, images=views), digests, uids)
 
 

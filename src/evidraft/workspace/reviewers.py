@@ -7,6 +7,7 @@ from sqlalchemy import Engine, select, update
 from sqlalchemy.dialects.sqlite import insert as upsert
 
 from evidraft.errors import EvidraftError, NotFoundError
+from evidraft.workspace.database import begun
 from evidraft.workspace.schema import reviewers, work
 
 LONGEST_NAME = 64
@@ -32,25 +33,25 @@ class Reviewers:
         token = new_token()
         values = {"token_digest": _digest(token)}
         added = upsert(reviewers).values(name=reviewer_name(name), **values)
-        with self._engine.begin() as connection:
+        with begun(self._engine, writing=True) as connection:
             connection.execute(added.on_conflict_do_update(["name"], set_=values))
         return token
 
     def revoke(self, name: str) -> None:
         """It takes effect at the next request, and frees the case that they hold."""
         name = reviewer_name(name)
-        with self._engine.begin() as connection:
+        with begun(self._engine, writing=True) as connection:
             if not connection.execute(update(reviewers).filter_by(name=name).values(token_digest=None)).rowcount:
                 raise NotFoundError(f"the workspace has no reviewer '{name}'")
             connection.execute(update(work).filter_by(holder=name).values(holder=None))
 
     def listed(self) -> dict[str, bool]:
         """Each name, and whether its token works."""
-        with self._engine.begin() as connection:
+        with begun(self._engine) as connection:
             return {name: bool(digest) for name, digest in connection.execute(select(reviewers).order_by("name"))}
 
     def named_by(self, token: str) -> str | None:
-        with self._engine.begin() as connection:
+        with begun(self._engine) as connection:
             return connection.execute(select(reviewers.c.name).filter_by(token_digest=_digest(token))).scalar()
 
 

@@ -14,14 +14,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Executable, bindparam, delete, func, insert, select
 from sqlalchemy.dialects.sqlite import insert as upsert
-from sqlalchemy.exc import OperationalError
 
 from evidraft.cases import Case
-from evidraft.errors import WorkspaceError
 from evidraft.formats.dicom.uids import Uids
 from evidraft.images.files import file_and_frame, view_of
 from evidraft.keywords.vocabulary import Keyword, key_of
-from evidraft.workspace.database import home_of
+from evidraft.workspace.database import begun, home_of
 from evidraft.workspace.layout import RETRIEVED, UPLOADS
 from evidraft.workspace.review_store import LATEST, ReviewStore, among
 from evidraft.workspace.schema import cases, images, keywords, reports
@@ -188,8 +186,5 @@ def _report_row(case: Case) -> dict[str, Any]:
 
 @contextmanager
 def transaction(engine: Engine, writing: bool = False) -> Iterator[Store]:
-    try:
-        with engine.execution_options(writing=writing).begin() as connection:
-            yield Store(connection)
-    except OperationalError as error:  # a full disk, or a writer that has held the lock for too long
-        raise WorkspaceError(f"{home_of(engine)} cannot be used now, so nothing was saved: {error.orig}") from None
+    with begun(engine, writing) as connection:
+        yield Store(connection)

@@ -7,7 +7,7 @@ from pathlib import Path
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError
 from evidraft.formats.dicom.header import Header, agreed, read_header
-from evidraft.formats.reading import Reading
+from evidraft.formats.reading import Reading, resolved
 from evidraft.images.files import file_and_frame, view_of
 from evidraft.images.pixels import fault_of
 from evidraft.parallel import in_threads
@@ -24,7 +24,7 @@ def read_studies(files: Sequence[Path], folder: Path) -> Reading:
         if isinstance(header, ImageError):
             found.problems.append(Problem(name, str(header)))
         elif header:
-            studies[header.uids.study or name, header.patient][file.resolve()] = header
+            studies[header.uids.study or name, header.patient][resolved(file)] = header
         else:
             found.skipped += 1
     uses, named = Counter[str](), []

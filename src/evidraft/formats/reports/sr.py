@@ -2,17 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from highdicom import sr
 from pydicom import Dataset, FileMetaDataset, config, uid
 from pydicom.datadict import dictionary_VR
 from pydicom.multival import MultiValue
-from pydicom.sr.coding import Code
 from pydicom.valuerep import DA, TM, validate_value
 
 from evidraft.errors import ReportError
@@ -21,29 +19,21 @@ from evidraft.formats.dicom.uids import Uids, derived_uid
 from evidraft.formats.reports.document import Document
 from evidraft.images.dicom import read_dataset, reading
 from evidraft.images.files import file_and_frame
-from evidraft.images.pixels import file_digest, read_image
+from evidraft.images.pixels import file_digest, read_shown
 
 UTF8 = "ISO_IR 192"
 UNKNOWN = "Not recorded"  # a verified report must name a person and an organization
 LONGEST_NAME = 64
 SERIES_NUMBER = 9001  # after the study's own series
 
-_TITLE = Code("18748-4", "LN", "Diagnostic Imaging Report")
-_FINDINGS = Code("59776-5", "LN", "Findings")
-_FINDING = Code("121071", "DCM", "Finding")
-_SOURCE = Code("260753009", "SCT", "Source")
-_CONTAINS = sr.RelationshipTypeValues.CONTAINS
+_TITLE = ("18748-4", "LN", "Diagnostic Imaging Report")
+_FINDINGS = ("59776-5", "LN", "Findings")
+_FINDING = ("121071", "DCM", "Finding")
+_SOURCE = ("260753009", "SCT", "Source")
 _COPIED = (
     *("PatientID", "IssuerOfPatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID"),
     *("StudyDate", "StudyTime", "StudyDescription", "ReferringPhysicianName", "InstitutionName"),
 )
-
-
-class _Report(sr.EnhancedSR):
-    def copy_patient_and_study_information(self, dataset: Dataset) -> None:
-        """The library's own copying fails for an image of a retired or private class."""
-        for keyword in _COPIED:
-            setattr(self, keyword, dataset.get(keyword))
 
 
 def as_datasets(document: Document, organization: str = "") -> list[Dataset]:
@@ -75,42 +65,91 @@ def _report(document: Document, study: Dataset, images: list[tuple[Dataset, list
     case, series = document.case, derived_uid("reports", study.StudyInstanceUID, document.case.id)
     # Text values allow no control character but the line break, which is CR LF.
     text = "\r\n".join(re.sub(r"[\x00-\x1f\x7f]", " ", line) for line in document.marked_text.splitlines())
-    findings = sr.ContainerContentItem(_FINDINGS, is_content_continuous=False, relationship_type=_CONTAINS)
-    findings.ContentSequence = sr.ContentSequence(
-        [
-            sr.TextContentItem(_FINDING, text, _CONTAINS),
-            *(
-                sr.ImageContentItem(_SOURCE, image.SOPClassUID, image.SOPInstanceUID, own or None, None, _CONTAINS)
-                for image, own in images
-            ),
-        ]
-    )
-    root = sr.ContainerContentItem(_TITLE, is_content_continuous=False)
-    root.ContentSequence = sr.ContentSequence([findings])
     organization = _short(organization or str(study.get("InstitutionName") or UNKNOWN), "the organization's name")
-    report = _Report(
-        evidence=[image for image, _ in images] or [study],
-        content=root,
-        series_instance_uid=series,
-        series_number=SERIES_NUMBER,
-        sop_instance_uid=derived_uid(series, document.revision, text, case.reviewer, case.signed, organization),
-        instance_number=document.revision + 1,
-        manufacturer="evidraft",
-        is_complete=document.verified,
-        is_final=document.verified,
-        is_verified=document.verified,
-        verifying_observer_name=_short(case.reviewer or UNKNOWN, "the reviewer's name"),
-        verifying_organization=organization,
-        specific_character_set=UTF8,
-        series_description="Report" if document.verified else "Unverified draft",
+    instance = derived_uid(series, document.revision, text, case.reviewer, case.signed, organization)
+    report, local = _instance(study, uid.EnhancedSRStorage, series, instance), document.time.astimezone()
+    report.Modality, report.SeriesNumber, report.InstanceNumber = "SR", SERIES_NUMBER, document.revision + 1
+    report.ContentDate, report.ContentTime = DA(local.date()), TM(local.time())  # local, as the study's own times are
+    report.ReferencedPerformedProcedureStepSequence, report.PerformedProcedureCodeSequence = [], []
+    report.SeriesDescription, report.VerificationFlag, report.CompletionFlag, report.PreliminaryFlag = (
+        ("Report", "VERIFIED", "COMPLETE", "FINAL")
+        if document.verified
+        else ("Unverified draft", "UNVERIFIED", "PARTIAL", "PRELIMINARY")
     )
-    if not images:  # the library needs evidence to take the study from, and lists it
-        del report.CurrentRequestedProcedureEvidenceSequence
-    local = document.time.astimezone()  # as the study's own times are
-    report.ContentDate, report.ContentTime = DA(local.date()), TM(local.time())
     if document.verified:
-        report.VerifyingObserverSequence[0].VerificationDateTime = f"{document.time:%Y%m%d%H%M%S%z}"
+        report.VerifyingObserverSequence = [
+            _dataset(
+                VerifyingObserverName=_short(case.reviewer or UNKNOWN, "the reviewer's name"),
+                VerifyingObserverIdentificationCodeSequence=[],
+                VerifyingOrganization=organization,
+                VerificationDateTime=f"{document.time:%Y%m%d%H%M%S%z}",
+            )
+        ]
+    for listed in _studies(image for image, _ in images):
+        is_own = listed.StudyInstanceUID == study.StudyInstanceUID
+        keyword = "CurrentRequestedProcedureEvidenceSequence" if is_own else "PertinentOtherEvidenceSequence"
+        setattr(report, keyword, [*report.get(keyword, ()), listed])
+    findings = [
+        _item("TEXT", _FINDING, TextValue=text),
+        *(_item("IMAGE", _SOURCE, ReferencedSOPSequence=[_reference(image, frames)]) for image, frames in images),
+    ]
+    report.update(_container(_TITLE, [_container(_FINDINGS, findings)]))
     return report
+
+
+def _dataset(**attributes: object) -> Dataset:
+    dataset = Dataset()
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
+    return dataset
+
+
+def _instance(study: Dataset, sop_class: str, series: str, instance: str) -> Dataset:
+    """What every new object of this patient and study starts with."""
+    dataset = _dataset(**{keyword: study.get(keyword) for keyword in (*_COPIED, "StudyInstanceUID")})
+    dataset.SpecificCharacterSet, dataset.Manufacturer = UTF8, "evidraft"
+    dataset.SOPClassUID, dataset.SeriesInstanceUID, dataset.SOPInstanceUID = sop_class, series, instance
+    dataset.preamble, dataset.file_meta = bytes(128), FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    dataset.file_meta.MediaStorageSOPClassUID = dataset.SOPClassUID
+    dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    return dataset
+
+
+def _item(kind: str, name: tuple[str, str, str], **value: object) -> Dataset:
+    """A content item (PS3.3 C.17.3)."""
+    code = _dataset(CodeValue=name[0], CodingSchemeDesignator=name[1], CodeMeaning=name[2])
+    return _dataset(ValueType=kind, ConceptNameCodeSequence=[code], **value)
+
+
+def _container(name: tuple[str, str, str], items: list[Dataset]) -> Dataset:
+    for item in items:
+        item.RelationshipType = "CONTAINS"
+    return _item("CONTAINER", name, ContinuityOfContent="SEPARATE", ContentSequence=items)
+
+
+def _reference(image: Dataset, frames: list[int] | None = None) -> Dataset:
+    reference = _dataset(ReferencedSOPClassUID=image.SOPClassUID, ReferencedSOPInstanceUID=image.SOPInstanceUID)
+    if frames:
+        reference.ReferencedFrameNumber = frames
+    return reference
+
+
+def _studies(images: Iterable[Dataset]) -> list[Dataset]:
+    """The images by study and series, each once (PS3.3 C.17.2.1)."""
+    studies = defaultdict[str, defaultdict[str, list[Dataset]]](lambda: defaultdict(list))
+    for image in {image.SOPInstanceUID: image for image in images}.values():
+        studies[image.StudyInstanceUID][image.SeriesInstanceUID].append(_reference(image))
+    return [
+        _dataset(
+            StudyInstanceUID=study,
+            ReferencedSeriesSequence=[
+                _dataset(SeriesInstanceUID=series, ReferencedSOPSequence=references)
+                for series, references in own.items()
+            ],
+        )
+        for study, own in studies.items()
+    ]
 
 
 def _source(file: Path, uids: Uids) -> Dataset:
@@ -153,33 +192,21 @@ def _changed(file: Path) -> ReportError:
 
 
 def _new_study(document: Document) -> Dataset:
-    """A study for a case that has no DICOM image. Its series and instance only satisfy the library."""
+    """A study for a case that has no DICOM image."""
     study = derived_uid("study", document.case.id, document.case.patient, *document.digests)
-    uids = Uids(study, derived_uid("series", study), derived_uid("instance", study), uid.SecondaryCaptureImageStorage)
-    return _evidence(uids, {"PatientID": _short(document.case.patient, "the patient's id")})
+    return _evidence(Uids(study, "", "", ""), {"PatientID": _short(document.case.patient, "the patient's id")})
 
 
 def _capture(view: Path, number: int, study: Dataset) -> Dataset:
     """PS3.3 A.8.1: the picture as it was read, in 8 bits."""
-    pixels, capture = np.asarray(read_image(view)), Dataset()
-    capture.file_meta = FileMetaDataset()
-    capture.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-    capture.SpecificCharacterSet = UTF8
-    for keyword in (*_COPIED, "StudyInstanceUID"):
-        setattr(capture, keyword, study.get(keyword))
-    capture.SOPClassUID = uid.SecondaryCaptureImageStorage
-    capture.SeriesInstanceUID = derived_uid("captures", study.StudyInstanceUID)
-    capture.SOPInstanceUID = derived_uid(capture.SeriesInstanceUID, number, file_digest(view))
+    pixels, series = np.atleast_3d(np.asarray(read_shown(view))), derived_uid("captures", study.StudyInstanceUID)
+    capture = _instance(study, uid.SecondaryCaptureImageStorage, series, derived_uid(series, number, file_digest(view)))
     capture.Modality, capture.ConversionType, capture.PatientOrientation, capture.Laterality = "OT", "WSD", "", ""
-    capture.Manufacturer = "evidraft"
     capture.SeriesNumber, capture.InstanceNumber = SERIES_NUMBER - 1, number
     if (pixels == pixels[..., :1]).all():
         capture.set_pixel_data(pixels[..., 0], "MONOCHROME2", 8, generate_instance_uid=False)
     else:
         capture.set_pixel_data(pixels, "RGB", 8, generate_instance_uid=False)
-    capture.preamble = bytes(128)
-    capture.file_meta.MediaStorageSOPClassUID = capture.SOPClassUID
-    capture.file_meta.MediaStorageSOPInstanceUID = capture.SOPInstanceUID
     return capture
 
 
