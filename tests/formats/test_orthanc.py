@@ -1,15 +1,12 @@
 """A round trip through a real archive. This Orthanc cannot bind to one address, so it gets a network of its own."""
 
 import json
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import pydicom
 import pytest
 from formats.dicom_files import lacking, program, referenced_images, report_text, validation_errors, write
+from private_network import served_privately
 
 from evidraft import Workspace
 
@@ -26,12 +23,8 @@ client.retrieve_instance("2.25.1", found["0020000E"]["Value"][0], found["0008001
 @pytest.fixture
 def beside_orthanc(tmp_path):
     """Starts Orthanc, and gives a function that runs Python in its network, which has only a loopback interface."""
-    as_root = os.geteuid() == 0
-    unshare = [program("unshare"), "--net", *([] if as_root else ["--map-root-user"])]
     if not PLUGIN.exists():
         lacking("Orthanc's DICOMweb plugin")
-    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
-        lacking("a network namespace")
     settings = {
         **dict.fromkeys(("StorageDirectory", "IndexDirectory"), str(tmp_path / "orthanc")),
         **dict.fromkeys(("RemoteAccessAllowed", "AuthenticationEnabled", "DicomServerEnabled"), False),
@@ -39,26 +32,8 @@ def beside_orthanc(tmp_path):
         "DicomWeb": {"Enable": True, "Root": "/dicom-web/"},
     }
     (tmp_path / "orthanc.json").write_text(json.dumps(settings))
-    script = ["sh", "-c", '"$0" link set lo up && exec "$1" orthanc.json', program("ip"), program("Orthanc")]
-    log = tmp_path / "orthanc.log"
-    with log.open("w") as output, subprocess.Popen([*unshare, *script], cwd=tmp_path, stderr=output) as server:
-        enter = [program("nsenter"), f"--target={server.pid}", "--net"]
-        enter += [] if as_root else ["--user", "--preserve-credentials"]
-
-        def run(*arguments):
-            done = subprocess.run([*enter, sys.executable, *map(str, arguments)], capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr
-            return done.stdout
-
-        try:
-            deadline = time.monotonic() + 60
-            while "Orthanc has started" not in log.read_text():
-                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.05)
-            assert Path(f"/proc/{server.pid}/ns/net").readlink() != Path("/proc/self/ns/net").readlink()
-            yield run
-        finally:
-            server.kill()
+    with served_privately([program("Orthanc"), "orthanc.json"], tmp_path, "Orthanc has started") as served:
+        yield served.run
 
 
 def test_import_sign_store_and_read_back(beside_orthanc, tmp_path):

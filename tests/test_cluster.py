@@ -1,0 +1,82 @@
+"""A real Ray with two workers. It gets a network of its own, since it listens everywhere and probes for a cloud."""
+
+import json
+import secrets
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from private_network import served_privately
+
+from evidraft import Workspace
+from evidraft.images.cache import FeatureCache
+from evidraft.images.encoder import EncoderId
+
+ADDRESS = "127.0.0.1:6379"
+TRAIN = """
+import sys, dataclasses, evidraft
+usual = evidraft.Settings(sys.argv[2])
+brief = {name: dataclasses.replace(getattr(usual, name), epochs=1) for name in ("keyword_network", "decoder")}
+evidraft.Workspace(sys.argv[1]).train(dataclasses.replace(usual, **brief), cluster=sys.argv[3])
+print(any(name.startswith("transformers.models.dinov2") for name in sys.modules))
+"""
+
+
+@pytest.fixture(scope="module")
+def ray(trained):  # training has downloaded the encoder
+    # This folder's name is short enough for a socket's path.
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_MODE", "token")
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+        start = [str(Path(sys.executable).with_name("ray")), "start", "--head", "--block", "--num-cpus=2"]
+        start += ["--num-gpus=0", "--include-dashboard=false", "--disable-usage-stats", f"--temp-dir={folder}"]
+        start += ["--node-ip-address=127.0.0.1", "--object-store-memory=200000000"]
+        with served_privately(start, Path(folder), "Ray runtime started") as served:
+            yield served
+
+
+def workers(ray):
+    family = psutil.Process(ray.server.pid).children(recursive=True)
+    return [process for process in family if "MapWorker" in "".join(process.as_dict(["cmdline"])["cmdline"] or ())]
+
+
+def test_drafts_equal_the_local_ones_though_a_worker_is_killed(ray, trained, phantoms, table, tmp_path, cli):
+    rows = [[f"case-{n}", case.images[0], "nodule" * (n % 3 == 0)] for n, case in enumerate(phantoms[:150])]
+    cases = table(["id", "image", "yes"], *rows)
+    command = ["draft", trained.path, cases, "--json", "--cluster", ADDRESS, "--resume", tmp_path / "finished"]
+    with subprocess.Popen([*ray.python, "-m", "evidraft", *map(str, command)], stdout=subprocess.PIPE) as run:
+        lines = [run.stdout.readline()]
+        busy = workers(ray)
+        busy[0].kill()
+        lines += run.stdout
+    assert (run.returncode, len(busy)) == (0, 2)
+
+    for remote, local in zip(map(json.loads, lines), map(asdict, trained.draft(cases)), strict=True):
+        assert (remote["id"], remote["drafts"][0]["text"]) == (local["id"], local["drafts"][0]["text"])
+        for name, opinion in local["keywords"].items():
+            assert remote["keywords"][name] == pytest.approx(opinion, abs=0.01)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "ray.data", None)  # a rerun has nothing left to send
+        assert cli(*command)[:2] == (0, b"".join(lines).decode())
+
+
+def test_training_takes_its_features_from_the_workers(ray, trained, phantoms, quick_settings, tmp_path):
+    Workspace(tmp_path).import_cases(phantoms[:40])
+    assert ray.run("-c", TRAIN, tmp_path, quick_settings.encoder, ADDRESS) == "False\n"
+    encoder = EncoderId.from_name(quick_settings.encoder)
+    remote, local = (FeatureCache(folder / "features.sqlite", encoder) for folder in (tmp_path, trained.path))
+    digests = remote.digests()
+    assert len(digests) == 40
+    torch.testing.assert_close(remote.get(digests), local.get(digests))
+
+
+def test_without_ray_the_extra_is_named(trained, phantoms, cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray.data", None)
+    status, _, error = cli("draft", trained.path, phantoms[200].images[0], "--cluster", ADDRESS)
+    assert (status, error) == (1, "error: a cluster needs Ray: install evidraft with the extra 'ray'\n")
