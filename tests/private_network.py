@@ -4,10 +4,11 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from formats.dicom_files import lacking, program
 
 
@@ -34,6 +35,7 @@ def served_privately(command, folder, ready):
         log.open("w") as output,
         subprocess.Popen([*unshare, *script], cwd=folder, stdout=output, stderr=output) as server,
     ):
+        head = psutil.Process(server.pid)
         try:
             deadline = time.monotonic() + 120
             while ready not in log.read_text():
@@ -43,4 +45,6 @@ def served_privately(command, folder, ready):
             enter = [program("nsenter"), f"--target={server.pid}", "--net"]
             yield Served(server, [*enter, *([] if as_root else ["--user", "--preserve-credentials"]), sys.executable])
         finally:
-            server.terminate()
+            for process in [head, *head.children(recursive=True)] if head.is_running() else ():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()

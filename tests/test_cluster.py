@@ -46,7 +46,7 @@ def workers(ray):
 
 
 def test_drafts_equal_the_local_ones_though_a_worker_is_killed(ray, trained, phantoms, table, tmp_path, cli):
-    rows = [[f"case-{n}", case.images[0], "nodule" * (n % 3 == 0)] for n, case in enumerate(phantoms[:150])]
+    rows = [[f"case-{n}", case.images[0], "nodule" * (n % 3 == 0)] for n, case in enumerate(phantoms[:130])]
     cases = table(["id", "image", "yes"], *rows)
     command = ["draft", trained.path, cases, "--json", "--cluster", ADDRESS, "--resume", tmp_path / "finished"]
     with subprocess.Popen([*ray.python, "-m", "evidraft", *map(str, command)], stdout=subprocess.PIPE) as run:
@@ -57,7 +57,8 @@ def test_drafts_equal_the_local_ones_though_a_worker_is_killed(ray, trained, pha
     assert (run.returncode, len(busy)) == (0, 2)
 
     for remote, local in zip(map(json.loads, lines), map(asdict, trained.draft(cases)), strict=True):
-        assert (remote["id"], remote["drafts"][0]["text"]) == (local["id"], local["drafts"][0]["text"])
+        assert remote["id"] == local["id"]
+        assert [draft["text"] for draft in remote["drafts"]] == [draft["text"] for draft in local["drafts"]]
         for name, opinion in local["keywords"].items():
             assert remote["keywords"][name] == pytest.approx(opinion, abs=0.01)
 

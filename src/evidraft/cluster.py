@@ -1,6 +1,7 @@
 """The same work on the machines of a Ray cluster."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -8,11 +9,10 @@ from evidraft.errors import ClusterError, EvidraftError
 
 Job = TypeVar("Job")
 
-MOST_TRIES = 4  # for one job: a file that ends every worker must not do so for ever
-
 
 def spread(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job], address: str) -> Iterator[bytes]:
     """`map(start(), jobs)` on Ray Data. Each worker calls `start` once, and a job whose worker dies is done again."""
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Ray's core prints errors about Ray Data's normal work
     try:
         import ray.data
     except ImportError:
@@ -35,7 +35,6 @@ def spread(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job], add
         compute=ray.data.ActorPoolStrategy(max_size=max(1, min(len(jobs), int(resources.get(unit, 1))))),
         num_gpus=int(unit == "GPU"),
         num_cpus=1,
-        max_task_retries=MOST_TRIES - 1,
     )
     try:
         for row in done.iter_rows():

@@ -1,12 +1,10 @@
 """From image files to their features, through the cache."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
@@ -15,10 +13,10 @@ from evidraft.errors import ImageError
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import Encoder, EncoderId, Features
 from evidraft.images.pixels import file_digest, read_shown
+from evidraft.parallel import in_threads
 from evidraft.progress import batches, track
 
 BATCH = 32
-MOST_READERS = 8  # threads, each of which holds one image at full size
 RECENT = 4096  # views whose features stay in memory: about 120 MB with the default encoder
 
 
@@ -57,10 +55,9 @@ class Extractor:
         cached = self._cache.get(digests) if self._cache and digests else {}
         found: list[Any] = [cached.get(digest) for digest in digests] or [None] * len(paths)
         missing = [at for at, features in enumerate(found) if features is None]
-        with ThreadPoolExecutor(min(torch.get_num_threads(), MOST_READERS)) as readers:
-            prepared = readers.map(lambda at: self._prepare(paths[at], digests[at] if digests else None), missing)
-            for at, outcome in zip(missing, prepared, strict=True):
-                found[at] = outcome
+        prepared = in_threads(lambda at: self._prepare(paths[at], digests[at] if digests else None), missing)
+        for at, outcome in zip(missing, prepared, strict=True):
+            found[at] = outcome
         if resized := [at for at in missing if isinstance(found[at], Tensor)]:
             for at, features in zip(resized, self.encoder.encode([found[at] for at in resized]), strict=True):
                 found[at] = features
