@@ -6,10 +6,12 @@ import getpass
 import io
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
@@ -82,7 +84,8 @@ def train(
     workspace: Folder, encoder: EncoderOption = Settings.encoder, seed: Seed = Settings.seed, cluster: Cluster = None
 ) -> None:
     """Train the next model version."""
-    trained = evidraft.Workspace(workspace).train(Settings(encoder, seed), cluster)
+    with _results_alone():
+        trained = evidraft.Workspace(workspace).train(Settings(encoder, seed), cluster)
     if trained.proposal:
         print(
             f"The cases have no keywords, so those in {trained.proposal} were used. Edit it and train again.",
@@ -118,20 +121,21 @@ def draft(
     if not (sources or yes or no):
         raise EvidraftError("nothing to draft: give images, a table or answers")
     opened, failed, submitted = evidraft.Workspace(workspace), False, []
-    for result in opened.iter_drafts(
-        sources or Case("answers"), yes or (), no or (), writer, _pairs(column, "--column"), cluster, resume
-    ):
-        failed |= isinstance(result, Problem)
-        if submission and not isinstance(result, Problem):
-            submitted.append(result)
-        if as_json:
-            print(json.dumps(asdict(result)), flush=True)
-        elif isinstance(result, Problem):
-            _warn(f"{result.id}: {result.error}")
-        else:
-            from evidraft.cli.display import show_result
+    with _results_alone() as out:
+        for result in opened.iter_drafts(
+            sources or Case("answers"), yes or (), no or (), writer, _pairs(column, "--column"), cluster, resume
+        ):
+            failed |= isinstance(result, Problem)
+            if submission and not isinstance(result, Problem):
+                submitted.append(result)
+            if as_json:
+                print(json.dumps(asdict(result)), file=out, flush=True)
+            elif isinstance(result, Problem):
+                _warn(f"{result.id}: {result.error}")
+            else:
+                from evidraft.cli.display import show_result
 
-            show_result(result)
+                show_result(result, out)
     if submission:
         from evidraft.formats.reports.submission import write_submission
 
@@ -248,6 +252,14 @@ def main() -> None:
     except EvidraftError as error:
         _warn(str(error))
         sys.exit(1)
+
+
+@contextmanager
+def _results_alone() -> Iterator[TextIO]:
+    """Gives standard output, and sends whatever else is printed to standard error: Ray prints its notices."""
+    out = sys.stdout
+    with redirect_stdout(sys.stderr):
+        yield out
 
 
 def _pairs(given: list[str] | None, option: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Results as tables for a terminal. Users' words go in as Text, so that none is read as markup."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from rich import box
 from rich.console import Console
@@ -28,8 +28,8 @@ _LABELS = {
 }
 
 
-def show_result(result: "Result") -> None:
-    console = Console()
+def show_result(result: "Result", out: TextIO | None = None) -> None:
+    console = Console(file=out)
     console.rule(_plain(f"{result.id} (model {result.model})"), align="left")
     if result.unfamiliar:
         console.print(
