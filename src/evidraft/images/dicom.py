@@ -20,7 +20,7 @@ from evidraft.images.files import require_size
 from evidraft.images.grey import BLANK_RANGE, Grey, Window, finite
 
 # pydicom's complaints about a header quote its values, which may identify the patient.
-warnings.filterwarnings("ignore", module=r"(pydicom|highdicom)\b")
+warnings.filterwarnings("ignore", module=r"pydicom\b")
 logging.getLogger("pydicom").setLevel(logging.CRITICAL)
 
 # pydicom's first choices, GDCM and the RLE decoder in Rust, end the program on some damaged files.
