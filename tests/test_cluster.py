@@ -1,7 +1,9 @@
 """A real Ray with two workers. It gets a network of its own, since it listens everywhere and probes for a cloud."""
 
 import json
+import re
 import secrets
+import select
 import subprocess
 import sys
 import tempfile
@@ -40,9 +42,17 @@ def ray(trained):  # training has downloaded the encoder
             yield served
 
 
-def workers(ray):
+def busy_workers(ray):
+    """Ray names a worker's process after the call that it is in."""
     family = psutil.Process(ray.server.pid).children(recursive=True)
-    return [process for process in family if "MapWorker" in "".join(process.as_dict(["cmdline"])["cmdline"] or ())]
+    return [each for each in family if re.match(r"ray::MapWorker.*submit", "".join(command_of(each)))]
+
+
+def command_of(process):
+    try:
+        return process.cmdline()
+    except psutil.NoSuchProcess:
+        return []
 
 
 def test_drafts_equal_the_local_ones_though_a_worker_is_killed(ray, trained, phantoms, table, tmp_path, cli):
@@ -50,11 +60,11 @@ def test_drafts_equal_the_local_ones_though_a_worker_is_killed(ray, trained, pha
     cases = table(["id", "image", "yes"], *rows)
     command = ["draft", trained.path, cases, "--json", "--cluster", ADDRESS, "--resume", tmp_path / "finished"]
     with subprocess.Popen([*ray.python, "-m", "evidraft", *map(str, command)], stdout=subprocess.PIPE) as run:
-        lines = [run.stdout.readline()]
-        busy = workers(ray)
+        while len(busy := busy_workers(ray)) < 2:
+            assert run.poll() is None and not select.select([run.stdout], [], [], 0.05)[0]
         busy[0].kill()
-        lines += run.stdout
-    assert (run.returncode, len(busy)) == (0, 2)
+        lines = run.stdout.readlines()
+    assert run.returncode == 0
 
     for remote, local in zip(map(json.loads, lines), map(asdict, trained.draft(cases)), strict=True):
         assert remote["id"] == local["id"]

@@ -25,6 +25,7 @@ def spread(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job], add
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     resources = ray.cluster_resources()
     unit = "GPU" if resources.get("GPU") else "CPU"
+    workers = max(1, min(len(jobs), int(resources.get(unit, 1))))
     # Ray's logs describe a data set and quote its rows, so the rows are mere numbers.
     numbers = ray.data.range(len(jobs), override_num_blocks=len(jobs))
     numbers.context.execution_options.preserve_order = True
@@ -32,7 +33,7 @@ def spread(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job], add
     done = numbers.map(
         _Worker,
         fn_constructor_args=(start, jobs),
-        compute=ray.data.ActorPoolStrategy(max_size=max(1, min(len(jobs), int(resources.get(unit, 1))))),
+        compute=ray.data.ActorPoolStrategy(initial_size=workers, max_size=workers),
         num_gpus=int(unit == "GPU"),
         num_cpus=1,
     )
