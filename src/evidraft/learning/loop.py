@@ -31,12 +31,26 @@ def optimise(
     label: str,
     rehearsal: Rehearsal | None = None,
 ) -> None:
-    """Minimises `loss(rows)`. Examples of like `lengths` share a batch, so that little of it is padding."""
+    """Minimises `loss(rows)` for one of evidraft's own networks."""
     rows = torch.arange(len(lengths)) if rehearsal is None else rehearsal.rows
     lengths, per_epoch = lengths[rows], math.ceil(len(rows) / BATCH)
     epochs, rate = max(size.epochs, min(math.ceil(FEWEST_STEPS / per_epoch), 4 * size.epochs)), size.learning_rate
     if rehearsal is not None:
         epochs, rate = 1, rate * rehearsal.rate
+    descend(module, lambda places: loss(rows[places]), lengths, epochs, rate, label)
+
+
+def descend(
+    module: nn.Module,
+    loss: Callable[[Tensor], Tensor],
+    lengths: Tensor,
+    epochs: int,
+    rate: float,
+    label: str,
+    batch_size: int = BATCH,
+) -> None:
+    """Minimises `loss(rows)`. Examples of like `lengths` share a batch, so that little of it is padding."""
+    per_epoch = math.ceil(len(lengths) / batch_size)
     optimiser = torch.optim.AdamW(module.parameters(), rate, weight_decay=0.05, fused=True)
     steps = epochs * per_epoch
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -47,7 +61,7 @@ def optimise(
         batches = (lengths * (1 + 0.3 * torch.rand(len(lengths)))).argsort().tensor_split(per_epoch)
         for batch in torch.randperm(per_epoch).tolist():
             optimiser.zero_grad()
-            loss(rows[batches[batch]]).backward()
+            loss(batches[batch]).backward()
             nn.utils.clip_grad_norm_(module.parameters(), 5.0)
             optimiser.step()
             schedule.step()
