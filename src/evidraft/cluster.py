@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 from evidraft.errors import ClusterError, EvidraftError
@@ -12,16 +13,28 @@ Job = TypeVar("Job")
 
 def spread(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job], address: str) -> Iterator[bytes]:
     """`map(start(), jobs)` on Ray Data. Each worker calls `start` once, and a job whose worker dies is done again."""
+    with _connected(address):
+        yield from _mapped(start, jobs)
+
+
+def _connected(address: str) -> AbstractContextManager[object]:
+    """A program that is connected to a cluster already stays so."""
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Ray's core prints errors about Ray Data's normal work
     try:
         import ray.data
     except ImportError:
         raise ClusterError("a cluster needs Ray: install evidraft with the extra 'ray'") from None
-
+    if ray.is_initialized():
+        return nullcontext()
     try:
-        ray.init(address, ignore_reinit_error=True, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError) as error:
-        raise ClusterError(f"no Ray cluster answers at {address}: {str(error).splitlines()[0]}") from None
+        return ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        raise ClusterError(f"the Ray cluster at {address} cannot be joined: {str(error).splitlines()[0]}") from None
+
+
+def _mapped(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job]) -> Iterator[bytes]:
+    import ray.data
+
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     resources = ray.cluster_resources()
     unit = "GPU" if resources.get("GPU") else "CPU"
