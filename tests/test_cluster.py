@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import select
+import socket
 import subprocess
 import sys
 import tempfile
@@ -85,6 +86,14 @@ def test_training_takes_its_features_from_the_workers(ray, trained, phantoms, qu
     digests = remote.digests()
     assert len(digests) == 40
     torch.testing.assert_close(remote.get(digests), local.get(digests))
+
+
+def test_an_address_where_nothing_listens_is_refused_at_once(trained, cli):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*reserved.getsockname())
+        status, _, error = cli("draft", trained.path, "--yes", "nodule", "--cluster", address)
+    assert (status, error.startswith(f"error: the Ray cluster at {address} cannot be joined")) == (1, True)
 
 
 def test_without_ray_the_extra_is_named(trained, phantoms, cli, monkeypatch):

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from evidraft.errors import ClusterError, EvidraftError
 
@@ -27,8 +29,11 @@ def _connected(address: str) -> AbstractContextManager[object]:
     if ray.is_initialized():
         return nullcontext()
     try:
+        if address != "auto":  # Ray itself would keep trying a mistyped address for many minutes
+            head = urlsplit(f"//{address}")
+            socket.create_connection((head.hostname or "", head.port or 0), timeout=10).close()
         return ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+    except (OSError, ValueError, ray.exceptions.RayError) as error:
         raise ClusterError(f"the Ray cluster at {address} cannot be joined: {str(error).splitlines()[0]}") from None
 
 
