@@ -106,14 +106,13 @@ class Catalogue:
                     self.survey.look(advisor, refs)
                 yield
 
-    def queue(self, reviewer: str) -> Iterator[str]:
-        """The refs of the unsigned cases for a reviewer: the one that they hold, then the free ones, best first."""
+    def next_for(self, reviewer: str) -> str | None:
+        """The ref of the unsigned case that they hold, or else of the best free one. None that they skipped."""
         with self.roster.current() as reviews:
             holders, marked = reviews.holders(), self.roster.marked
             own = marked(ref for ref, holder in holders.items() if holder == reviewer)
             is_open = self.roster.table["waiting"] & ~marked(reviews.skipped_by(reviewer)) & (own | ~marked(holders))
-            rows = self._ranked(is_open, later=~own)
-        return (self.roster.refs[row] for row in rows)
+            return next(iter(self.roster.refs_of(self._ranked(is_open, later=~own)[:1])), None)
 
     def worklist(
         self, reviewer: str, signed: bool | None = None, text: str = "", offset: int = 0, limit: int | None = None

@@ -29,7 +29,7 @@ class Desk:
     def next(self, reviewer: str) -> Sheet | None:
         """The unsigned case that the reviewer holds, or else the most informative free one that they did not skip."""
         with transaction(self._engine, writing=True) as store:  # nobody else takes a case meanwhile
-            ref = next(self.catalogue.queue(reviewer), None)
+            ref = self.catalogue.next_for(reviewer)
             if ref is None:
                 return None
             store.reviews.hold(store.reviews.id_of(ref), reviewer)
