@@ -1,26 +1,21 @@
 """How far one text has come towards its tags, token by token."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
-from evidraft.drafting.dmmcs import ENDING_NEGATION, NEGATING, dmmcs_penalty
+from evidraft.drafting.dmmcs import ENDING_NEGATION, NEGATING
+from evidraft.drafting.guided.goals import Goal, Part
+from evidraft.drafting.guided.tokens import Tokens
 from evidraft.keywords import english
 
-FIRST_TOKEN_SHARE = 0.5  # of a phrase's worth: starting a rare word costs a model more than finishing it
-
-
-@dataclass(frozen=True)
-class Goal:
-    """One prompt's tags, and the phrases that can stand for them."""
-
-    phrases: list[str]
-    similarity: Tensor  # [phrases, tags]
-    mmcs: Tensor  # [tags]
+FAR = 3  # words after a phrase, from which a preposition no longer ties the next one to it
+PATIENCE = 12  # words after a phrase, from which the next one is pulled in wherever the text has got to
+_LEADING = (
+    english.SHOWING_FORMS | english.COPULAS | {"showed", "revealed", "demonstrated", "has", "have", "had", "with"}
+)
+_JOINING = frozenset({",", "and"})
+_BEFORE_A_NOUN = english.ARTICLES | english.DETAILS | {"also"}
 
 
 @dataclass(eq=False)
@@ -28,85 +23,120 @@ class _Node:
     """A run of tokens that begins at least one phrase."""
 
     following: dict[int, "_Node"] = field(default_factory=dict)
-    shares: dict[int, float] = field(default_factory=dict)  # how much of each such phrase it is
+    begun: dict[int, Part] = field(default_factory=dict)
     completes: frozenset[int] = frozenset()
 
 
 class State(NamedTuple):
     said: frozenset[int] = frozenset()  # phrases
-    node: _Node | None = None  # the phrase under way
+    nodes: tuple[_Node, ...] = ()  # the phrases under way, the longest first: "left lung" holds "lung"
     negated: bool = False
     word: str = ""  # the last word so far
     fresh: bool = True  # nothing is written yet, so the first word has no space before it
+    since: int = FAR  # words and marks begun after the last phrase
+    invited: bool = False  # whether a phrase could have stood in place of the last word
+
+
+class Outlook(NamedTuple):
+    """A text's distance from its goal: now, and after each possible next token."""
+
+    now: float
+    after_a_break: float  # any token that starts with a space or punctuation
+    within_a_word: float  # any other
+    tokens: list[int]  # but for these, which continue a phrase or, from `first_opener` on, begin one
+    distances: list[float]
+    first_opener: int
+    first_capital: int  # these begin one as only a sentence would
 
 
 class Progress:
     """A word of several tokens earns its worth token by token, and gives it all back if it is left unfinished."""
 
-    def __init__(self, goal: Goal, encode: Callable[[str], Sequence[int]]) -> None:
-        self._goal, self._spaced, self._unspaced = goal, _Node(), _Node()
+    def __init__(self, goal: Goal, tokens: Tokens) -> None:
+        self._goal, self._tokens, self._spaced, self._unspaced = goal, tokens, _Node(), _Node()
         for number, phrase in enumerate(goal.phrases):
-            for form in {phrase, english.capitalised(phrase), phrase.lower()}:
-                for root, text in ((self._spaced, f" {form}"), (self._unspaced, f" {form}"), (self._unspaced, form)):
-                    _add(root, encode(text), number)
-        self.penalty = cache(self._penalty)
-        self.steps = cache(self._steps)
+            for form in dict.fromkeys([phrase, english.capitalised(phrase), phrase.lower()]):
+                spaced = tokens.encode(f" {form}")
+                for root, own in (
+                    (self._spaced, spaced),
+                    (self._unspaced, spaced),
+                    (self._unspaced, tokens.encode(form)),
+                ):
+                    _add(root, own, number)
+        uncapitalised = (form for phrase in goal.phrases for form in (phrase, phrase.lower()))
+        self._plain = {token for form in uncapitalised for token in tokens.encode(f" {form}")[:1]}
+        self._distance, self._outlook = cache(self._measure), cache(self._look)
 
-    def advance(self, state: State, token: int, text: str) -> State:
-        """`text` is the token as it reads after a word."""
+    def start(self, prompt: list[int]) -> State:
+        """A prompt earns nothing, but its last word may negate."""
+        text = self._tokens.text(prompt[-1]).strip() if prompt else ""
+        # A caption may open with a tag. An answer to a question should open a sentence first.
+        return State(word=text.lower(), fresh=not text, invited=bool(text) or len(prompt) <= 1)
+
+    def advance(self, state: State, token: int) -> State:
+        text = self._tokens.text(token)
         joins = text[:1].isalnum() and not state.fresh
-        said, negated = state.said, state.negated
+        said, negated, since, invited = state.said, state.negated, state.since, state.invited
+        nodes = tuple(node.following[token] for node in state.nodes if token in node.following)
         if not joins:  # the last word is complete: "mass" has not become "massive"
-            said |= state.node.completes if state.node else frozenset()
-            negated = is_negated(state)
-        node = state.node.following.get(token) if state.node else None
-        if node is None and not joins and not negated:
-            node = (self._unspaced if state.fresh else self._spaced).following.get(token)
+            said = _ended(said, state.nodes)
+            negated = _is_negated(state) and not nodes  # the "free" of "free fluid" denies nothing
+            since, invited = 1 if said != state.said else since + 1, invites(state)
+            if not _is_negated(state) and (opened := self._root(state.fresh).following.get(token)):
+                nodes += (opened,)
         word = (state.word if joins else "") + text.strip().lower()
-        return State(said, node, negated, word, fresh=not text.strip() and (state.fresh or "\n" in text))
+        return State(said, nodes, negated, word, not text.strip() and (state.fresh or "\n" in text), since, invited)
 
-    def _steps(self, said: frozenset[int], node: _Node | None, negated: bool, fresh: bool) -> "Steps":
-        ended = said | node.completes if node else said
-        starts = {} if negated else (self._unspaced if fresh else self._spaced).following
-        penalties = {token: self.penalty(ended, start) for token, start in starts.items()}
-        penalties |= {token: self.penalty(said, onward) for token, onward in (node.following if node else {}).items()}
-        now, after_a_break = self.penalty(said, node), self.penalty(ended, None)
-        return Steps(
-            now - after_a_break,
-            now - self.penalty(said, None),
-            torch.tensor(list(penalties), dtype=torch.long),
-            now - torch.tensor(list(penalties.values())),
+    def outlook(self, state: State) -> Outlook:
+        return self._outlook(state.said, state.nodes, _is_negated(state), state.fresh)
+
+    def _look(self, said: frozenset[int], nodes: tuple[_Node, ...], negated: bool, fresh: bool) -> Outlook:
+        ended, openers = _ended(said, nodes), {} if negated else self._root(fresh).following
+        continuing = list(dict.fromkeys(token for node in nodes for token in node.following))
+        plain = dict.fromkeys([*continuing, *filter(self._plain.__contains__, openers)])
+        tokens = list(plain | dict.fromkeys(openers))
+        after = [self.advance(State(said, nodes, negated, "", fresh), token) for token in tokens]
+        return Outlook(
+            self._distance(said, nodes),
+            self._distance(ended, ()),
+            self._distance(ended if fresh else said, ()),
+            tokens,
+            [self._distance(state.said, state.nodes) for state in after],
+            len(continuing),
+            len(plain),
         )
 
-    def _penalty(self, said: frozenset[int], node: _Node | None) -> float:
-        """Of the phrases said, less the best share of what a phrase under way would gain."""
-        goal = self._goal
-        mcs = torch.cat([torch.zeros(1, len(goal.mmcs)), goal.similarity[sorted(said)]]).amax(0)
-        penalty = dmmcs_penalty(mcs, goal.mmcs)
-        if node is None:
-            return float(penalty)
-        finished = dmmcs_penalty(torch.maximum(mcs, goal.similarity[list(node.shares)]), goal.mmcs)
-        return float(torch.lerp(penalty, finished, torch.tensor(list(node.shares.values()))).min())
+    def _measure(self, said: frozenset[int], nodes: tuple[_Node, ...]) -> float:
+        return self._goal.distance(said, {phrase: part for node in nodes[::-1] for phrase, part in node.begun.items()})
+
+    def _root(self, fresh: bool) -> _Node:
+        return self._unspaced if fresh else self._spaced
 
 
-class Steps(NamedTuple):
-    """How much each possible next token would lower the penalty."""
+def invites(state: State) -> bool:
+    """Whether a tag would read as part of the sentence here: "shows a", "evidence of", or "and" after another tag."""
+    if state.since >= PATIENCE or (state.fresh and state.invited):
+        return True
+    if state.word in _BEFORE_A_NOUN:
+        return state.invited
+    if state.word in _JOINING:
+        return state.since < FAR
+    return state.word in _LEADING or (state.word in english.PREPOSITIONS and state.since >= FAR)
 
-    after_a_break: float  # any token that starts with a space or punctuation
-    within_a_word: float  # any other
-    tokens: Tensor  # but for these, which begin or continue a phrase
-    gains: Tensor
 
-
-def is_negated(state: State) -> bool:
+def _is_negated(state: State) -> bool:
     """Whether a word that starts now would be denied."""
     return state.word in NEGATING or (state.negated and state.word not in ENDING_NEGATION)
 
 
-def _add(root: _Node, tokens: Sequence[int], phrase: int) -> None:
+def _ended(said: frozenset[int], nodes: tuple[_Node, ...]) -> frozenset[int]:
+    return said.union(*(node.completes for node in nodes)) if nodes else said
+
+
+def _add(root: _Node, tokens: list[int], phrase: int) -> None:
     node = root
-    for done, token in enumerate(tokens):
+    for written, token in enumerate(tokens, 1):
         node = node.following.setdefault(token, _Node())
-        share = 1 - (1 - FIRST_TOKEN_SHARE) * (len(tokens) - 1 - done) / max(len(tokens) - 1, 1)
-        node.shares[phrase] = max(share, node.shares.get(phrase, 0))
+        part = Part(written, len(tokens) - written)
+        node.begun[phrase] = min(part, node.begun.get(phrase, part))
     node.completes |= {phrase}

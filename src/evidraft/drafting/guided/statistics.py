@@ -1,32 +1,38 @@
 """What DMMCS learns from captions and their tags."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 from statistics import median
+from typing import TYPE_CHECKING, Any
 
 import torch
-from torch.nn.functional import normalize
 from transformers import PreTrainedTokenizerBase
 
-from evidraft.drafting.dmmcs import max_cosine_similarity, median_max_cosine_similarity
-from evidraft.drafting.guided.embedding import embed_words
+from evidraft.drafting.dmmcs import median_max_cosine_similarity
+from evidraft.drafting.guided.divergence import DIGITS, HistogramDivergence
+from evidraft.drafting.guided.goals import Including, Mentioning
+from evidraft.drafting.guided.guidance import Constraints, Method, TokenGuide
 from evidraft.drafting.guided.processor import ALPHA, DMMCSLogitsProcessor
-from evidraft.drafting.guided.progress import Goal
+from evidraft.drafting.guided.similarity import affirmed_words, mentions_of, tag_key, tag_lists
+from evidraft.drafting.guided.steps import PretrainedSteps, Prompted
+from evidraft.drafting.guided.tokens import tokens_of
+from evidraft.drafting.search import Guidance, Search, beam_search
 from evidraft.errors import EvidraftError
 from evidraft.keywords import english
 from evidraft.keywords.archive import count_patients
-from evidraft.keywords.lexicon import Lexicon, natural_name
-from evidraft.keywords.mentions import Stance, read
-from evidraft.keywords.tokens import words_of
-from evidraft.keywords.vocabulary import Vocabulary, key_of
+from evidraft.keywords.lexicon import natural_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 EMBEDDING = "sentence-transformers/all-MiniLM-L6-v2"
-FORMAT = 1
+FORMAT = 2  # the first had neither `mcs` nor `embedding`
 TELLING_SHARE = 0.7  # of the captions that hold a word, the share that must have the tag for the word to stand for it
+MOST_MCS = 200  # values kept of a tag's distribution
 
 
 @dataclass(frozen=True)
@@ -35,38 +41,27 @@ class DMMCS:
 
     mmcs: dict[str, float]
     stand_ins: dict[str, dict[str, float]]  # a tag -> words that captions use for it -> their similarity to it
+    mcs: dict[str, list[float]] = field(default_factory=dict)  # a tag -> its captions' MCS, ascending
+    embedding: str = EMBEDDING
 
     @classmethod
     def fit(cls, captions: Sequence[str], tags: Sequence[Sequence[str]], embedding: str = EMBEDDING) -> "DMMCS":
         """`tags[i]` are the tags of `captions[i]`. `embedding` is a Hugging Face name or a folder."""
-        if len(captions) != len(tags):
-            raise EvidraftError(f"{len(captions)} captions, but {len(tags)} lists of tags")
-        keys = [list(map(_key, own)) for own in _tag_lists(tags)]
-        texts = [_affirmed_words(caption) for caption in captions]
-        words = sorted({word for own in keys for key in own for word in key.split()}.union(*texts))
-        index, vectors = {word: at for at, word in enumerate(words)}, embed_words(words, embedding)
-        tagged = defaultdict(list)
-        for caption, text, own in zip(captions, texts, keys, strict=True):
-            for key in own:
-                tagged[key].append((caption, text))
-
-        mmcs, stand_ins, holders = {}, {}, Counter(word for text in texts for word in set(text))
-        for key, own_texts in tagged.items():
-            similarity = vectors @ normalize(vectors[[index[word] for word in key.split()]].sum(0), dim=0)
-            mcs, nearest = [], []
-            for caption, text in own_texts:
-                own_similarity = similarity[[index[word] for word in text]]
-                in_full = f" {key} " in f" {' '.join(text)} "
-                mcs.append(1.0 if in_full else float(max_cosine_similarity(own_similarity[:, None])))
-                nearest += [(caption, text[int(own_similarity.argmax())])] if text and not in_full else []
-            mmcs[key] = median_max_cosine_similarity(mcs)
+        texts = list(map(affirmed_words, captions))
+        guide, holders = cls({}, {}, {}, str(embedding)), Counter(word for text in texts for word in set(text))
+        for key, mentions in mentions_of(texts, tags, embedding):
+            mcs, stride = sorted(mention.mcs for mention in mentions), len(mentions) // MOST_MCS + 1
+            guide.mmcs[key] = median_max_cosine_similarity(mcs)
+            guide.mcs[key] = [round(value, DIGITS) for value in mcs[stride // 2 :: stride]]
             # Any word that is merely near a tag would do for the formula: "cardiac" arrest for cardiomegaly.
-            beside = Counter(word for _, text in own_texts for word in set(text))
-            telling = (word for word in count_patients(nearest) if beside[word] >= TELLING_SHARE * holders[word])
-            stand_ins[key] = {
-                w: float(similarity[index[w]]) for w in telling if mmcs[key] < 1 and english.is_content(w)
+            beside = Counter(word for mention in mentions for word in set(texts[mention.caption]))
+            similarity = {mention.nearest: mention.mcs for mention in mentions}
+            guide.stand_ins[key] = {
+                word: similarity[word]
+                for word in count_patients((captions[m.caption], m.nearest) for m in mentions if m.nearest)
+                if beside[word] >= TELLING_SHARE * holders[word] and guide.mmcs[key] < 1 and english.is_content(word)
             }
-        return cls(mmcs, stand_ins)
+        return guide
 
     def save(self, path: str | PathLike[str]) -> None:
         Path(path).write_text(json.dumps({"format": FORMAT, **asdict(self)}, indent=1), encoding="utf-8")
@@ -77,37 +72,76 @@ class DMMCS:
             stored = json.loads(Path(path).read_bytes())
             if stored["format"] > FORMAT:
                 raise EvidraftError(f"{path} was written by a newer evidraft: upgrade to use it")
-            return cls(stored["mmcs"], stored["stand_ins"])
+            return cls(stored["mmcs"], stored["stand_ins"], stored.get("mcs", {}), stored.get("embedding", EMBEDDING))
         except (OSError, ValueError, KeyError, TypeError):
             raise EvidraftError(f"{path} is missing, or was not saved by DMMCS.save") from None
 
+    def plot(self) -> "Figure":
+        """The tags sorted by MMCS. `savefig` writes it to a file."""
+        from evidraft.drafting.guided.plot import plot_tags
+
+        return plot_tags(self.mmcs, self.mcs)
+
+    def divergence(self) -> HistogramDivergence:
+        """For one run over many prompts. It gives each prompt its α."""
+        if self.mmcs and not self.mcs:
+            raise EvidraftError("this guide was saved without its tags' distributions: fit it again")
+        return HistogramDivergence(self.mcs, self.embedding)
+
     def logits_processor(
-        self, tokenizer: PreTrainedTokenizerBase, tags: Sequence[Sequence[str]], alpha: float = ALPHA
+        self, tokenizer: PreTrainedTokenizerBase, tags: Sequence[Sequence[str]], alpha: float | Sequence[float] = ALPHA
     ) -> DMMCSLogitsProcessor:
         """A processor for `generate`, with one list of tags for each prompt. `alpha` is 0 for no guidance."""
-        if not 0 <= alpha < 1:
-            raise EvidraftError(f"alpha must be at least 0 and less than 1, not {alpha}")
-        return DMMCSLogitsProcessor(tokenizer, [self._goal(own) for own in _tag_lists(tags)], alpha)
+        return DMMCSLogitsProcessor(tokens_of(tokenizer), list(map(self._goal, tag_lists(tags))), _alphas(alpha, tags))
 
-    def _goal(self, tags: Sequence[str]) -> Goal:
+    def search(
+        self,
+        model: Any,
+        tokenizer: PreTrainedTokenizerBase,
+        inputs: Mapping[str, Any],
+        tags: Sequence[Sequence[str]],
+        method: Method | str = Method.DMMCS,
+        alpha: float | Sequence[float] = ALPHA,
+        num_beams: int = 5,
+        max_new_tokens: int = 64,
+    ) -> list[str]:
+        """evidraft's own beam search in place of `model.generate(**inputs)`. It gives each prompt's best text.
+
+        A model that is not from transformers needs a method `steps(**inputs)`, which gives a `Prompted`.
+        """
+        if method not in tuple(Method):
+            raise EvidraftError(f"the method must be one of {', '.join(Method)}, not {method!r}")
+        if min(num_beams, max_new_tokens) < 1:
+            raise EvidraftError("num_beams and max_new_tokens must be at least 1")
+        lists, alphas, tokens = tag_lists(tags), _alphas(alpha, tags), tokens_of(tokenizer)
+        steps: Prompted = model.steps(**inputs) if hasattr(model, "steps") else PretrainedSteps(model, inputs)
+        if len(steps.prompts) != len(lists):
+            raise EvidraftError(f"{len(steps.prompts)} prompts, but {len(lists)} lists of tags")
+        guide: Guidance | None = None
+        if method == Method.DMMCS:
+            guide = TokenGuide(tokens, list(map(self._goal, lists)), steps.prompts, steps.end, alphas)
+        elif method != Method.BEAM:
+            goals = [Including(list(map(natural_name, own)), every=method == Method.ALL) for own in lists]
+            guide = Constraints(tokens, goals, steps.prompts, steps.end)
+        banned = [token for token in tokenizer.all_special_ids if token != steps.end]
+        plan = Search(num_beams, max_new_tokens, steps.end, steps.end, banned)
+        found = beam_search(steps, len(lists), plan, steps.device, guide)
+        return [text.strip() for text in tokenizer.batch_decode([own[0] for own in found], skip_special_tokens=True)]
+
+    def _goal(self, tags: Sequence[str]) -> Mentioning:
         usual = median(self.mmcs.values()) if self.mmcs else 1.0
-        mmcs = torch.tensor([self.mmcs.get(_key(tag), usual) for tag in tags])
-        wordings = [self.stand_ins.get(_key(tag), {}) | {natural_name(tag): 1.0} for tag in tags]
+        mmcs = torch.tensor([self.mmcs.get(tag_key(tag), usual) for tag in tags])
+        wordings = [self.stand_ins.get(tag_key(tag), {}) | {natural_name(tag): 1.0} for tag in tags]
         phrases = list(dict.fromkeys(phrase for own in wordings for phrase in own))
         similarity = torch.tensor([[own.get(phrase, 0.0) for own in wordings] for phrase in phrases])
-        return Goal(phrases, torch.minimum(similarity, mmcs), mmcs)  # naming a tag outright is never too much
+        capped = torch.minimum(similarity.view(len(phrases), len(tags)), mmcs)  # naming a tag is never too much
+        return Mentioning(phrases, capped, mmcs)
 
 
-def _tag_lists(tags: Sequence[Sequence[str]]) -> list[list[str]]:
-    if any(isinstance(own, str) for own in tags):
-        raise EvidraftError('tags must be one list for each caption or prompt, such as [["pleural effusion"]]')
-    return [list({_key(tag): tag.strip() for tag in own if words_of(tag)}.values()) for own in tags]
-
-
-def _key(tag: str) -> str:
-    return key_of(natural_name(tag))
-
-
-def _affirmed_words(caption: str) -> list[str]:
-    sentences = read(caption, Lexicon(Vocabulary([])))
-    return [word for s in sentences for word, stance in zip(s.words, s.stances, strict=True) if stance != Stance.DENIED]
+def _alphas(alpha: float | Sequence[float], tags: Sequence[Sequence[str]]) -> list[float]:
+    alphas = list(alpha) if isinstance(alpha, Sequence) else [alpha] * len(tags)
+    if len(alphas) != len(tags):
+        raise EvidraftError(f"{len(alphas)} values of alpha, but {len(tags)} lists of tags")
+    if wrong := [value for value in alphas if not 0 <= value < 1]:
+        raise EvidraftError(f"alpha must be at least 0 and less than 1, not {wrong[0]}")
+    return alphas

@@ -1,0 +1,1 @@
+"""The DMMCS poster's comparison of searches, on captioners that are trained from a case table."""
