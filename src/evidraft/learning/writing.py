@@ -13,6 +13,7 @@ from evidraft.drafting.decoder import MAX_WORDS
 from evidraft.drafting.dmmcs import ENDING_NEGATION, NEGATING
 from evidraft.drafting.model import Model, Query
 from evidraft.drafting.words import END, START, UNKNOWN, padded
+from evidraft.images.spool import SpooledViews
 from evidraft.keywords import english
 from evidraft.keywords.answers import Answers
 from evidraft.keywords.tokens import words_of
@@ -34,25 +35,25 @@ def fit_decoder(
 ) -> None:
     """`trust` weighs the words of each caption (Eq. 16). A word that it leaves out has weight one."""
     decoder, size, device = model.decoder, model.description.settings.decoder, model.device
-    views = model.predictor.compressor([example.views for example in examples])
+    views = SpooledViews(model.predictor.compressor, [example.views for example in examples])
     labels, weights = labels_of(examples, len(model.vocabulary)).to(device), weights_of(examples).to(device)
     captions = [[START, *ids, END][: MAX_WORDS + 1] for ids in _encoded(model, examples)]
-    words, lengths = padded(captions).to(device), torch.tensor([len(caption) - 1 for caption in captions])
-    word_weights = weights[:, None].repeat(1, words.shape[1])
-    for row, own in enumerate(trust):
-        word_weights[row, : len(own)] *= weights.new_tensor(own[: words.shape[1]])
+    lengths = torch.tensor([len(caption) - 1 for caption in captions])
+    mean_length = lengths.float().mean()
 
     def loss(rows: Tensor) -> Tensor:
         seen = perturbed(views.select(rows), NOISE)
         # With an image, some true keywords will be neither asked about nor predicted.
         missed = (torch.rand(labels[rows].shape, device=device) < 0.15) & seen.present.any(1, keepdim=True)
         longest = int(lengths[rows].max())
-        states = decoder(words[rows, :longest], decoder.remember(seen, (labels[rows] & ~missed).float()))
+        words, word_weights = padded([captions[row] for row in rows]).to(device), weights[rows, None].repeat(1, longest)
+        for at, row in enumerate(rows.tolist()):
+            if row < len(trust):
+                word_weights[at, : len(trust[row])] *= weights.new_tensor(trust[row][:longest])
+        states = decoder(words[:, :-1], decoder.remember(seen, (labels[rows] & ~missed).float()))
         real = (torch.arange(longest) < lengths[rows, None]).to(device)
-        losses = logic.evidential_loss(
-            decoder.evidence(states[real]), words[rows, 1 : longest + 1][real], size.kl_weight
-        )
-        return (losses * word_weights[rows, :longest][real]).sum() / (len(rows) * lengths.float().mean())
+        losses = logic.evidential_loss(decoder.evidence(states[real]), words[:, 1:][real], size.kl_weight)
+        return (losses * word_weights[real]).sum() / (len(rows) * mean_length)
 
     optimise(decoder, loss, lengths, size, "Learning to write", rehearsal)
 
