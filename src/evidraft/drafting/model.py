@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -54,6 +55,15 @@ class Query:
     unreadable: bool = False  # it has images, and the model has never seen one
 
 
+class Prepared(NamedTuple):
+    """For some cases: what a text may say, and what the decoder needs to write one."""
+
+    queries: Sequence[Query]
+    opinions: Opinions
+    briefs: list[Brief]
+    memory: Memory
+
+
 class Model(nn.Module):
     def __init__(self, description: Description, version: int = 0) -> None:
         super().__init__()
@@ -77,31 +87,42 @@ class Model(nn.Module):
         return views, self.predictor(views, strangeness, signs)
 
     @torch.no_grad()
-    def draft(self, queries: Sequence[Query], writer: Writer = Writer.CHECKED) -> list[Result]:
+    def prepare(self, queries: Sequence[Query]) -> Prepared:
         views, opinions = self.consider(queries)
         briefs = [self._brief(query, opinions, row) for row, query in enumerate(queries)]
-        memory = self.decoder.remember(views, opinions.weight)
+        return Prepared(queries, opinions, briefs, self.decoder.remember(views, opinions.weight))
+
+    def draft(self, queries: Sequence[Query], writer: Writer = Writer.CHECKED) -> list[Result]:
+        return self.write(self.prepare(queries), writer)
+
+    def write(self, prepared: Prepared, writer: Writer = Writer.CHECKED) -> list[Result]:
+        queries, opinions, briefs, memory = prepared
         found = self.decode(memory, opinions.weight > 0, writer)
         if writer == Writer.CHECKED:
             texts = [self.composer.write(brief, samples) for brief, samples in zip(briefs, found, strict=True)]
         else:
             prose = self.description.style.spelling.prose
             texts = [list(dict.fromkeys(map(prose, filter(None, own))))[:DRAFTS] for own in found]
-        names, check = self.vocabulary.names, self.composer.check
-        cases = zip(queries, briefs, texts, self._words(texts, memory), self.predictor.questions(opinions), strict=True)
+        cases = zip(queries, self.as_drafts(texts, prepared), self.predictor.questions(opinions), strict=True)
         return [
             Result(
                 query.id,
                 self.version,
                 bool(opinions.unfamiliar[row]),
                 self._keywords(query.answers, opinions, row),
-                [names[keyword] for keyword in questions],
-                [
-                    Draft(t, not check.faults(t, brief), check.spans(t, brief), w)
-                    for t, w in zip(own, words, strict=True)
-                ],
+                [self.vocabulary.names[keyword] for keyword in questions],
+                drafts,
             )
-            for row, (query, brief, own, words, questions) in enumerate(cases)
+            for row, (query, drafts, questions) in enumerate(cases)
+        ]
+
+    @torch.no_grad()
+    def as_drafts(self, texts: list[list[str]], prepared: Prepared) -> list[list[Draft]]:
+        """Up to three texts of each case, checked and marked."""
+        check = self.composer.check
+        return [
+            [Draft(t, not check.faults(t, brief), check.spans(t, brief), w) for t, w in zip(own, words, strict=True)]
+            for brief, own, words in zip(prepared.briefs, texts, self._words(texts, prepared.memory), strict=True)
         ]
 
     def decode(self, memory: Memory, has_tag: Tensor, writer: Writer) -> list[list[list[str]]]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from evidraft.drafting.brief import State
 from evidraft.drafting.check import Span
 
+OWN_WRITER = "evidraft"
+
 
 @dataclass(frozen=True)
 class Opinion:
@@ -30,6 +32,7 @@ class Draft:
     checked: bool  # whether it keeps the promise; always so with the default writer
     spans: list[Span]
     words: list[Word]
+    writer: str = OWN_WRITER  # or a pretrained model, or both: "SmolVLM-256M-Instruct + evidraft"
 
 
 @dataclass(frozen=True)

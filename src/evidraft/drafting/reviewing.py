@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from evidraft.drafting.brief import Brief
-from evidraft.drafting.decoder import Memory
 from evidraft.drafting.model import Model, Query
 from evidraft.images.views import Views
 from evidraft.keywords.predictor import Opinions
@@ -31,9 +29,3 @@ class ReviewModel(Model):
             surely_absent=opinions.surely_absent & ~unsure,
             settled=opinions.settled | unsure,
         )
-
-    @torch.no_grad()
-    def prepare(self, query: Query) -> tuple[Brief, Memory]:
-        """What a text of this case may say, and what the decoder needs to continue one."""
-        views, opinions = self.consider([query])
-        return self._brief(query, opinions, 0), self.decoder.remember(views, opinions.weight)

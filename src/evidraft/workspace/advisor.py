@@ -36,6 +36,7 @@ from evidraft.workspace.store import StoredCase, transaction
 from evidraft.workspace.work import Answer, checked
 
 REMEMBERED = 64  # sets of answers: typing, undoing and signing ask about the same ones again
+MOST_RECOUNTED = 2000  # cases after a rename, while every request waits; the next update counts them all
 _SERIALS = count()
 _TURN = threading.Lock()  # the tensors are tiny: threads that alternate at each one only slow each other
 
@@ -89,12 +90,12 @@ class Advisor:
         unreadable = bool(self.model.version and stored.case.images and not views)
         query = ReviewQuery(stored.case.id, views, answers, unreadable, unsure)
         with _TURN:
-            brief, memory = self.model.prepare(query)
+            prepared = self.model.prepare([query])
             try:
-                [result] = self.model.draft([query])
+                [result] = self.model.write(prepared)
             except AnswerError as error:  # no draft can word the answers, and the reviewer can still type
-                result, problem = replace(self.model.draft([query], Writer.BEAM)[0], drafts=[]), str(error)
-        return Advice(answers, result, brief, memory, problem)
+                result, problem = replace(self.model.write(prepared, Writer.BEAM)[0], drafts=[]), str(error)
+        return Advice(answers, result, prepared.briefs[0], prepared.memory, problem)
 
 
 class Advisors:
@@ -132,4 +133,5 @@ class Advisors:
 
     def _training_cases(self) -> list[Case]:
         with transaction(self._engine) as store:
-            return [item.case for item in teaching_sides(list(store.cases().values()))[Split.TRAIN]]
+            training = teaching_sides(list(store.cases().values()))[Split.TRAIN]
+        return [item.case for item in training[:: len(training) // MOST_RECOUNTED + 1]]

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from evidraft.errors import WorkspaceError
-from evidraft.workspace.layout import DATABASE, FEATURES, MODELS, PROPOSAL, RETRIEVED, UPLOADS, models_lock
+from evidraft.workspace.layout import DATABASE, FEATURES, MODELS, PROPOSAL, RETRIEVED, UPLOADS, WRITER, models_lock
 
 
 def back_up(workspace: Path, out: Path) -> None:
@@ -22,7 +22,7 @@ def back_up(workspace: Path, out: Path) -> None:
             staged = Path(scratch) / "workspace"
             staged.mkdir(mode=0o700)
             # The databases go first, so that every image that they name is among the files.
-            for name in (DATABASE, FEATURES, MODELS, RETRIEVED, UPLOADS, PROPOSAL):
+            for name in (DATABASE, FEATURES, MODELS, RETRIEVED, UPLOADS, PROPOSAL, WRITER):
                 if (workspace / name).exists():
                     _copy(workspace / name, staged / name)
             staged.rename(out)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -10,17 +10,20 @@ from pydantic import TypeAdapter
 from evidraft.cases import Case, Problem
 from evidraft.cluster import spread
 from evidraft.drafting.model import Model, Query
+from evidraft.drafting.pretrained.accepting import accepted
+from evidraft.drafting.pretrained.request import requests_for
 from evidraft.drafting.results import Result
 from evidraft.errors import AnswerError, ImageError
 from evidraft.images.encoder import Features
 from evidraft.images.extraction import Extractor
 from evidraft.images.pixels import file_digest
 from evidraft.progress import batches, track
-from evidraft.settings import Writer
+from evidraft.settings import DRAFTS, Writer
 from evidraft.workspace.facts import answers_of
 from evidraft.workspace.layout import MODELS
 from evidraft.workspace.modelling import views_of
 from evidraft.workspace.versions import load_version
+from evidraft.workspace.writers import Pretrained, Writers
 
 BATCH = 32
 _OUTCOMES = TypeAdapter(list[Result | Problem], config={"defer_build": True})
@@ -37,7 +40,7 @@ class Drafter:
         """An outcome for each case, in order."""
         if cluster:  # a worker has another working directory
             cases = [replace(case, images=tuple(view.absolute() for view in case.images)) for case in cases]
-        jobs = batches(cases, BATCH)
+        jobs = batches(cases, 1 if self.pretrained else BATCH)  # a pretrained writer takes seconds for a case
         if cluster and jobs:
             start = partial(_remote_drafter, self.workspace.resolve(), self.model.version, self.writer)
             done = map(_OUTCOMES.validate_json, spread(start, jobs, cluster))
@@ -50,12 +53,32 @@ class Drafter:
         queries = [self._query(case, views) for case, views in zip(cases, views_of(cases, self.extractor), strict=True)]
         valid = [query for query in queries if isinstance(query, Query)]
         results = iter(self.model.draft(valid, self.writer) if valid else ())
-        return [next(results) if isinstance(query, Query) else query for query in queries]
+        return [
+            self._rewritten(next(results), query, case) if isinstance(query, Query) else query
+            for case, query in zip(cases, queries, strict=True)
+        ]
 
     def fingerprint(self) -> str:
         """Differs between any two drafters that could word a case differently."""
         files = sorted((self.workspace / MODELS / f"{self.model.version:04}").iterdir())
-        return " ".join([self.writer, str(self.model.version), *map(file_digest, files)])
+        return " ".join([self.writer, str(self.model.version), str(self.pretrained or ""), *map(file_digest, files)])
+
+    @cached_property
+    def pretrained(self) -> Pretrained | None:
+        """The free writers are the decoder's own."""
+        return Writers(self.workspace).current() if self.writer == Writer.CHECKED else None
+
+    def _rewritten(self, result: Result, query: Query, case: Case) -> Result:
+        """With the pretrained writer's draft first, if there is one that passes the check."""
+        if not (self.pretrained and result.drafts):
+            return result
+        prepared = self.model.prepare([query])
+        texts = self.pretrained.author.write(requests_for(prepared.briefs[0], self.model, case.images))
+        if not (kept := accepted(texts, self.pretrained.label, prepared.briefs[0], self.model.composer, result.drafts)):
+            return result
+        text, writer = kept
+        [[draft]], own = self.model.as_drafts([[text]], prepared), (d for d in result.drafts if d.text != text)
+        return replace(result, drafts=[replace(draft, writer=writer), *own][:DRAFTS])
 
     def _query(self, case: Case, views: list[Features] | ImageError) -> Query | Problem:
         if isinstance(views, ImageError):

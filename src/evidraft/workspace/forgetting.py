@@ -19,6 +19,7 @@ from evidraft.workspace.modelling import teaching_sides
 from evidraft.workspace.records import ROLLBACK, version_numbers
 from evidraft.workspace.store import StoredCase, transaction
 from evidraft.workspace.teaching import train_on
+from evidraft.workspace.writers import Writers
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Forgotten:
     cases: int
     model: int | None  # the only version that is left, if any is
     outside: list[Path]  # the patient's image files outside the workspace, which are not evidraft's to delete
+    untuned: bool = False  # the pretrained writer's tuned weights were deleted too
 
 
 def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
@@ -39,6 +41,7 @@ def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
         if not own:
             raise NotFoundError("the workspace has no such patient")
 
+        untuned = Writers(path).untune()
         old, model = version_numbers(folder), None
         if old and teaching_sides(others)[Split.TRAIN]:
             live = load_live(folder, Settings())
@@ -57,7 +60,7 @@ def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
             store.delete_patient(patient)
         with closing(sqlite3.connect(path / DATABASE, timeout=60)) as database:
             database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")  # deleted rows linger in free pages
-    return Forgotten(len(own), model, sorted(files - inside))
+    return Forgotten(len(own), model, sorted(files - inside), untuned)
 
 
 def _files(stored: Sequence[StoredCase]) -> set[Path]:

@@ -9,6 +9,7 @@ FEATURES = "features.sqlite"
 MODELS = "models"
 RETRIEVED = "dicom"  # images from a server
 UPLOADS = "uploads"  # images from the page
+WRITER = "writer"  # which pretrained model writes, and its tuned weights
 PROPOSAL = "proposed-keywords.csv"
 
 
