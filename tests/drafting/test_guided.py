@@ -102,7 +102,7 @@ def test_only_a_tag_that_fits_into_the_sentence_is_pulled_in(tokenizer, text, ta
 
 
 def test_three_tags_come_in_a_sentence(guide, tokenizer, generate):
-    tags = ["cardiomegaly", "nodule", "fracture"]
+    tags = ["pneumothorax", "nodule", "fracture"]
     [text] = generate(["The radiograph of the chest shows"], guide.logits_processor(tokenizer, [tags]), num_beams=5)
     assert [tag for tag in tags if tag in text] == tags, text
     assert not re.search("({0}) ({0})".format("|".join(tags)), text)
@@ -142,6 +142,12 @@ def test_a_guide_of_the_first_format_still_guides(tokenizer, tmp_path):
     assert reward(old, tokenizer, ["cardiomegaly"], " an enlarged heart.") > 1
     with pytest.raises(EvidraftError, match="fit it again"):
         old.divergence()
+
+
+def test_a_word_stands_for_a_tag_only_if_it_is_usual_for_it():
+    captions = [f"The heart is enlarged by {n} mm." for n in range(40)] + [f"A {n} mm aneurysm." for n in range(3)]
+    [stand_in] = DMMCS.fit(captions, [["cardiomegaly"]] * 43).stand_ins["cardiomegaly"]
+    assert stand_in in ("heart", "enlarged")
 
 
 def test_a_saved_guide_is_the_same_and_holds_no_rare_word(guide, tmp_path):

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 EMBEDDING = "sentence-transformers/all-MiniLM-L6-v2"
 FORMAT = 2  # the first had neither `mcs` nor `embedding`
 TELLING_SHARE = 0.7  # of the captions that hold a word, the share that must have the tag for the word to stand for it
+USUAL_SHARE = 0.1  # of a tag's captions must use the word for it: beside a common tag, any word is telling
 MOST_MCS = 200  # values kept of a tag's distribution
 
 
@@ -56,10 +57,15 @@ class DMMCS:
             # Any word that is merely near a tag would do for the formula: "cardiac" arrest for cardiomegaly.
             beside = Counter(word for mention in mentions for word in set(texts[mention.caption]))
             similarity = {mention.nearest: mention.mcs for mention in mentions}
+            uses = count_patients((captions[m.caption], m.nearest) for m in mentions if m.nearest)
+            least = USUAL_SHARE * len({captions[mention.caption] for mention in mentions})
             guide.stand_ins[key] = {
                 word: similarity[word]
-                for word in count_patients((captions[m.caption], m.nearest) for m in mentions if m.nearest)
-                if beside[word] >= TELLING_SHARE * holders[word] and guide.mmcs[key] < 1 and english.is_content(word)
+                for word, count in uses.items()
+                if count >= least
+                and beside[word] >= TELLING_SHARE * holders[word]
+                and guide.mmcs[key] < 1
+                and english.is_content(word)
             }
         return guide
 

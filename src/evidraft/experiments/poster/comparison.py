@@ -115,7 +115,11 @@ class Comparison:
     def seen(self) -> dict[str, Tensor]:
         cases = [case for side in Split for case in self.sides[side]]
         kept = self._kept("vit.safetensors", lambda: save({"seen": see(self._plan.vit, [c.images[0] for c in cases])}))
-        return dict(zip((case.id for case in cases), load(kept)["seen"].to(self._device), strict=True))
+        seen = load(kept)["seen"].to(self._device)
+        spread, mean = torch.std_mean(
+            seen[: len(self.sides[Split.TRAIN])], 0
+        )  # medical images share most of their features
+        return dict(zip((case.id for case in cases), (seen - mean) / spread.clamp(min=1e-6), strict=True))
 
     @cached_property
     def guide(self) -> DMMCS:
