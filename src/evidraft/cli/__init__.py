@@ -17,7 +17,7 @@ import typer
 
 import evidraft
 from evidraft.cases import Case, Problem
-from evidraft.cli import upkeep
+from evidraft.cli import upkeep, writers
 from evidraft.cli.upkeep import Folder
 from evidraft.errors import EvidraftError
 from evidraft.formats.reports import Format, Submission
@@ -239,6 +239,7 @@ def demo(
 
 
 app.add_typer(upkeep.app)
+app.add_typer(writers.app, name="writer")
 
 
 def main() -> None:

@@ -29,6 +29,8 @@ _LABELS = {
 
 
 def show_result(result: "Result", out: TextIO | None = None) -> None:
+    from evidraft.drafting.results import OWN_WRITER
+
     console = Console(file=out)
     console.rule(_plain(f"{result.id} (model {result.model})"), align="left")
     if result.unfamiliar:
@@ -47,7 +49,8 @@ def show_result(result: "Result", out: TextIO | None = None) -> None:
             )
     console.print(table)
     for number, draft in enumerate(result.drafts, 1):
-        console.print(Text.assemble((f"Draft {number}: ", "bold"), _marked(draft)))
+        author = _plain(f" by {draft.writer}") if any(d.writer != OWN_WRITER for d in result.drafts) else ""
+        console.print(Text.assemble((f"Draft {number}", "bold"), author, ": ", _marked(draft)))
     if not result.drafts:
         console.print("No draft: nothing is sure enough to write yet. Answer questions with --yes and --no.")
     console.print()

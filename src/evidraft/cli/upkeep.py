@@ -63,6 +63,10 @@ def forget(
         print(
             f"note: {len(forgotten.outside)} of their image files are outside the workspace, and stay", file=sys.stderr
         )
+    if forgotten.untuned:
+        print(
+            "note: the writer's tuned weights are deleted too; `evidraft writer tune` makes new ones", file=sys.stderr
+        )
     model = f"model {forgotten.model} was trained without them" if forgotten.model else "there is no model"
     print(f"{forgotten.cases} cases deleted; {model}")
 

@@ -28,6 +28,7 @@ from evidraft.workspace.records import Version, list_versions, live_number, roll
 from evidraft.workspace.reviewers import Reviewers
 from evidraft.workspace.store import StoredCase, transaction
 from evidraft.workspace.uploading import upload
+from evidraft.workspace.writers import Writers
 
 if TYPE_CHECKING:
     from evidraft.drafting.model import Model
@@ -142,6 +143,11 @@ class Workspace:
 
     def reviewers(self) -> Reviewers:
         return Reviewers(self._database())
+
+    def writers(self) -> Writers:
+        """Chooses, tunes and removes the pretrained model that words drafts beside evidraft's own writer."""
+        self._database()
+        return Writers(self.path)
 
     def rename_keyword(self, old: str, new: str) -> Keyword:
         """Renames a keyword or, where `new` is a keyword already, merges it into that. The old name stays a synonym."""
