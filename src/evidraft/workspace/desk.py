@@ -12,6 +12,7 @@ from evidraft.learning.feedback import labels_from
 from evidraft.workspace.advisor import Advisor, Advisors
 from evidraft.workspace.catalogue import Catalogue
 from evidraft.workspace.curating import Curator
+from evidraft.workspace.offers import Offers
 from evidraft.workspace.review_store import Signature, Standing
 from evidraft.workspace.sheets import Sheet, Suggestions, suggestions_for, unadvised
 from evidraft.workspace.store import Store, StoredCase, transaction
@@ -25,6 +26,7 @@ class Desk:
         self._engine, self._advisors = engine, Advisors(path, engine)
         self.catalogue = Catalogue(path, engine, self._advisors)
         self.curator = Curator(engine, self._advisors, self.catalogue)
+        self.offers = Offers(path, self._advisors, self.catalogue.case)
 
     def next(self, reviewer: str) -> Sheet | None:
         """The unsigned case that the reviewer holds, or else the most informative free one that they did not skip."""
