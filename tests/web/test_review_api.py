@@ -163,6 +163,7 @@ def test_the_worklist_is_ranked_and_searched_and_shows_the_like_of_a_case(client
     list(client.app.state.services.desk.catalogue.look_ahead())
     cases = ok(client.get("/api/cases"))
     scores = [case["informativeness"] for case in cases[:12]]
+    assert ok(client.get("/api/cases?offset=10&limit=5")) == cases[10:15]
     assert (len(cases), scores) == (212, sorted(scores, reverse=True))
     assert ok(client.post("/api/next"))["ref"] == cases[0]["ref"]
     found = ok(client.post("/api/search", json={"text": "PACEMAKER present", "limit": 2}))

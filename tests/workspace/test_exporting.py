@@ -74,7 +74,10 @@ def test_a_renamed_keyword_is_exported_under_its_new_name_and_imports_unchanged(
     assert [workspace.import_cases(tmp_path / f"{name}.jsonl").unchanged for name in ("before", "after")] == [3, 3]
 
 
-def test_drafts_without_a_model_are_refused_before_any_file_is_written(workspace, tmp_path):
+@pytest.mark.parametrize("caption", [None, ""])
+def test_drafts_without_a_model_are_refused_before_any_file_is_written(tmp_path, caption):
+    workspace = Workspace(tmp_path / "workspace")
+    workspace.import_cases([Case("a", caption="Text."), Case("b", keywords=("mass",), caption=caption)])
     with pytest.raises(WorkspaceError, match="no model yet"):
         workspace.export("fhir", tmp_path / "out", drafts=True)
     assert not (tmp_path / "out").exists()

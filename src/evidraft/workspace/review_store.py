@@ -19,6 +19,7 @@ HOLD_SECONDS = 30 * 60  # since the holder's last save
 _WORK, _ANSWERS = TypeAdapter(Work), TypeAdapter(tuple[Answer, ...])
 _history = reports.alias()
 LATEST = select(func.max(_history.c.id)).where(_history.c.case_id == cases.c.id).correlate(cases).scalar_subquery()
+UNSIGNED = func.coalesce(reports.c.caption, "") == ""
 _CASES = cases.outerjoin(reports, reports.c.id == LATEST).outerjoin(work, work.c.case_id == cases.c.id)
 
 
@@ -90,10 +91,10 @@ class ReviewStore:
         return self._execute(latest).scalar() or 0, self._execute(count).scalar_one()
 
     def changed_since(self, change: int) -> Iterator[Changed]:
-        has_images, unsigned = exists().where(images.c.case_id == cases.c.id), reports.c.caption.is_(None)
+        has_images = exists().where(images.c.case_id == cases.c.id)
         query = (
             select(changes.c.id, *cases.c["ref", "id", "patient"], has_images, *reports.c["id", "caption"])
-            .add_columns(case((unsigned, reports.c.keywords)), case((unsigned, work.c.content)))
+            .add_columns(case((UNSIGNED, reports.c.keywords)), case((UNSIGNED, work.c.content)))
             .select_from(_CASES.join(changes, changes.c.case_id == cases.c.id))
             .where(changes.c.id > change)
         )

@@ -21,7 +21,7 @@ from evidraft.images.files import file_and_frame, view_of
 from evidraft.keywords.vocabulary import Keyword, key_of
 from evidraft.workspace.database import begun, home_of
 from evidraft.workspace.layout import RETRIEVED, UPLOADS
-from evidraft.workspace.review_store import LATEST, ReviewStore, among
+from evidraft.workspace.review_store import LATEST, UNSIGNED, ReviewStore, among
 from evidraft.workspace.schema import cases, images, keywords, reports
 from evidraft.workspace.work import Feedback
 
@@ -60,7 +60,7 @@ class Store:
 
     def case_ids(self, signed: bool) -> list[str]:
         query = select(cases.c.id).outerjoin_from(cases, reports, reports.c.id == LATEST).order_by(cases.c.id)
-        return list(self._execute(query.where(reports.c.caption.is_not(None) == signed)).scalars())
+        return list(self._execute(query.where(~UNSIGNED if signed else UNSIGNED)).scalars())
 
     def cases(self, only: str | Collection[str] | None = None) -> dict[str, StoredCase]:
         """Every case, or those with an id in `only`, each with its latest report, in the order of their ids."""

@@ -54,10 +54,9 @@ class Survey:
         """For each row of the roster; 0 where it is unknown."""
         count = len(self._roster.table)
         with self._lock:
-            column = self._columns.get(keyword)
-            return (
-                np.zeros(count) if column is None else widened(self._probability[:count, column].astype(float), count)
-            )
+            if keyword not in self._columns:
+                return np.zeros(count)
+            return widened(self._probability[:count, self._columns[keyword]].astype(float), count)
 
     def due(self, advisor: Advisor, most: int) -> list[str]:
         """The refs of cases that this advisor has yet to look at: the longest unseen first, and of those the newest."""

@@ -1,0 +1,26 @@
+"""Verbs that need no model start quickly because of what they leave unimported."""
+
+import subprocess
+import sys
+
+from evidraft import Case, Workspace
+
+SCRIPT = """
+import sys, evidraft.cli
+workspace = evidraft.Workspace("workspace")
+workspace.import_cases("cases.csv")
+workspace.rename_keyword("mass", "tumour")
+for form in ("csv", "jsonl", "fhir"):
+    workspace.export(form, form)
+workspace.versions(), workspace.reviewers().add("one"), workspace.back_up("copy")
+print({"alembic", "numpy", "openpyxl", "pydicom", "torch"} & sys.modules.keys())
+workspace.export("dicom-sr", "reports")
+print("torch" in sys.modules)
+"""
+
+
+def test_verbs_without_a_model_import_only_the_libraries_that_they_use(tmp_path, table):
+    Workspace(tmp_path / "workspace").import_cases(Case("a", keywords=("mass",), caption="A mass."))
+    table(("id", "caption"), ("b", "Text."))
+    done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "set()\nFalse\n", done.stderr
