@@ -9,13 +9,20 @@ import math
 import torch
 from torch import Tensor
 
+from evidraft.settings import Evidence
+
 TINY = 1e-12
 MAX_LOG_EVIDENCE = 30.0
 
 
-def to_evidence(output: Tensor) -> Tensor:
-    """The evidence function g of Eq. 6: exponential, since ReLU does not train over a vocabulary."""
-    return output.clamp(max=MAX_LOG_EVIDENCE).exp()
+def to_evidence(output: Tensor, function: Evidence = Evidence.EXPONENTIAL) -> Tensor:
+    """The evidence function g of Eq. 6."""
+    return output.relu() if function == Evidence.RELU else output.clamp(max=MAX_LOG_EVIDENCE).exp()
+
+
+def to_log_evidence(output: Tensor, function: Evidence) -> Tensor:
+    """ln g, in which evidence is mixed and calibrated."""
+    return output.clamp(min=TINY).log() if function == Evidence.RELU else output
 
 
 def strength(evidence: Tensor) -> Tensor:

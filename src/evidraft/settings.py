@@ -5,6 +5,7 @@ from enum import StrEnum
 
 QUESTIONS = 8
 DRAFTS = 3
+GUESS_SHARE = 0.3  # what the model's own sure guess weighs in an update, where a label weighs 1
 MIN_PATIENTS = 3  # a word, phrase or sentence is learned only from this many patients' reports
 
 
@@ -17,6 +18,13 @@ class Writer(StrEnum):
     NUCLEUS = "nucleus"
 
 
+class Evidence(StrEnum):
+    """The evidence function g of Eq. 6."""
+
+    EXPONENTIAL = "exponential"
+    RELU = "relu"  # the paper's, which does not train over a vocabulary
+
+
 @dataclass(frozen=True)
 class Network:
     """The size of a transformer, and how it is trained."""
@@ -27,6 +35,11 @@ class Network:
     epochs: int
     learning_rate: float
     kl_weight: float  # λ of Eq. 9 and Eq. 15
+    evidence: Evidence = Evidence.EXPONENTIAL
+    # These count for the keyword network alone.
+    transformer_share: float = 0.35  # of the log evidence; the rest is the direct path's
+    dropout: float = 0.0  # in the transformer
+    noisy_weights: bool = False  # Bayes by Backprop
 
 
 @dataclass(frozen=True)

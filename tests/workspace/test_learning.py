@@ -64,6 +64,14 @@ def test_only_a_loss_beyond_the_noise_refuses_a_version():
     assert (too_few.promoted, "too few to tell" in too_few.reason) == (True, True)
 
 
+def test_a_slight_rewording_of_every_draft_does_not_refuse_a_version():
+    def scores(rouge_l):
+        return Scores(None, {}, dict.fromkeys("abcdefghijkl", rouge_l))
+
+    assert judge(scores(0.29), scores(0.3)).promoted
+    assert not judge(scores(0.27), scores(0.3)).promoted
+
+
 def test_room_for_a_keyword_leaves_the_others_as_they_were(trained):
     old = load_version(trained.path / "models", 1)
     new = grown(Model, with_more_keywords(old.description, [Keyword("atelectasis")]), old)

@@ -102,12 +102,12 @@ class KeywordPredictor(nn.Module):
             unfamiliar=strangeness > 1,
         )
 
-    def questions(self, opinions: Opinions) -> list[list[int]]:
+    def questions(self, opinions: Opinions, most: int = QUESTIONS) -> list[list[int]]:
         """For each case, the unanswered keywords that are most worth asking about, best first."""
         worth = torch.tensor([FINDING_WORTH if role == Role.FINDING else 1.0 for role in self.vocabulary.roles])
         worth = torch.where(opinions.unfamiliar.cpu()[:, None], 1.0, worth)  # there, first ask what the image is
         score = (opinions.query_score.cpu() * worth).masked_fill(opinions.settled.cpu(), -1)
-        ranked = score.argsort(dim=1, descending=True, stable=True)[:, :QUESTIONS].tolist()
+        ranked = score.argsort(dim=1, descending=True, stable=True)[:, :most].tolist()
         return [row[:count] for row, count in zip(ranked, (~opinions.settled).sum(1).tolist(), strict=True)]
 
     def _ruled_out(self, answers: Tensor) -> Tensor:

@@ -17,9 +17,18 @@ PRECISION_TO_ASSERT = 9 / 10
 PRECISION_TO_DENY = 49 / 50
 CAUTION = 20.0  # how hard calibration is drawn towards leaving the network as it is
 FEWEST_PATIENTS = 10  # with fewer held out, the network stays uncalibrated and no guess is written
+MOST_CASES = 4096
+MOST_LABELS = 2**20  # cases times keywords
+
+
+def enough_of(held_out: Sequence[Example], keywords: int) -> Sequence[Example]:
+    """All of them or, of a large archive, an even sample: calibrating and comparing versions have a bounded cost."""
+    most = min(MOST_CASES, MOST_LABELS // max(keywords, 1))
+    return held_out[:: (len(held_out) - 1) // most + 1 or 1]
 
 
 def calibrate(predictor: KeywordPredictor, held_out: Sequence[Example]) -> None:
+    held_out = enough_of(held_out, len(predictor.vocabulary))
     if len({example.patient for example in held_out}) < FEWEST_PATIENTS:
         return
     views = predictor.compressor([example.views for example in held_out])
@@ -34,13 +43,14 @@ def calibrate(predictor: KeywordPredictor, held_out: Sequence[Example]) -> None:
 
     # Drafts are written before any answer and after the questions, so the bars must hold for both.
     asked = torch.zeros_like(truth)
-    for row, questions in enumerate(predictor.questions(predictor(views, familiar, unanswered))):
+    for row, questions in enumerate(predictor.questions(first)):
         asked[row, questions] = True
     second = predictor(views, familiar, (asked & known) * (2 * truth - 1))
     chance, holds = torch.cat([first.probability, second.probability]).cpu().numpy(), truth.repeat(2, 1).cpu().numpy()
     scored = (known & views.present.any(1, keepdim=True)).repeat(2, 1)
     guessed = (~torch.cat([first.settled, second.settled]) & scored).cpu().numpy()
-    patients = np.broadcast_to(np.array([example.patient for example in held_out] * 2)[:, None], holds.shape)
+    numbers = np.unique([example.patient for example in held_out] * 2, return_inverse=True)[1]
+    patients = np.broadcast_to(numbers[:, None], holds.shape)
     for role in Role:
         columns = predictor.vocabulary.with_role(role)
         p, y, who = (values[:, columns][guessed[:, columns]] for values in (chance, holds, patients))
@@ -62,7 +72,9 @@ def sureness_bar(sureness: np.ndarray, right: np.ndarray, patients: np.ndarray, 
     local = IsotonicRegression().fit_transform(sureness.astype(float), right.astype(float))
     passing = (local >= precision) & (sureness >= precision)
     # Ten right guesses of ten show nothing about 49 in 50: one more wrong guess must not undo the result.
-    shown = right[passing].sum() >= precision * (passing.sum() + 1) and len(set(patients[passing])) >= FEWEST_PATIENTS
+    shown = (
+        right[passing].sum() >= precision * (passing.sum() + 1) and len(np.unique(patients[passing])) >= FEWEST_PATIENTS
+    )
     return float(sureness[passing].min()) if shown else NEVER
 
 

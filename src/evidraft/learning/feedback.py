@@ -1,21 +1,26 @@
 """A reviewer's feedback as supervision, with the model's own guesses where there is none (Eq. 16)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from evidraft import evidence as logic
 from evidraft.drafting.model import Model, Query
+from evidraft.drafting.results import Draft
 from evidraft.keywords.answers import Answers
 from evidraft.keywords.lexicon import Lexicon
 from evidraft.keywords.mentions import read, stated_keywords
+from evidraft.keywords.predictor import Opinions
 from evidraft.keywords.vocabulary import Role
 from evidraft.learning.examples import Example, known_of, labels_of, mask_of
 from evidraft.progress import batches
 
 REPORTED_ROLES = (Role.FINDING, Role.ANATOMY, Role.SIDE)  # a signed report names these if they hold
+
+Doubt = Callable[[Model, Sequence[Query], Opinions], Tensor]  # unc of Eq. 16, [cases, keywords] from 0 to 1
 
 
 class Targets(NamedTuple):
@@ -30,6 +35,11 @@ class Labels:
     holds: frozenset[int]
     unknown: frozenset[int]
     undecided: frozenset[int]
+
+
+def query_score(model: Model, queries: Sequence[Query], opinions: Opinions) -> Tensor:
+    """The product's doubt: KQF (Eq. 13)."""
+    return opinions.query_score
 
 
 def feedback_targets(labels: Tensor, has_feedback: Tensor, guess: Tensor, uncertainty: Tensor, share: float) -> Targets:
@@ -52,20 +62,19 @@ def labels_from(answers: Answers, unsure: frozenset[int], text: str | None, lexi
     return Labels(frozenset(holds), frozenset(unknown), frozenset(undecided))
 
 
-class Guesses:
-    """What a model, told each example's labels, makes of the keywords that have none."""
-
-    def __init__(self, model: Model, examples: Sequence[Example]) -> None:
-        count, device = len(model.vocabulary), model.device
-        self._labels, self._known = labels_of(examples, count).to(device), known_of(examples, count).to(device)
-        self._guess, self._uncertainty = torch.zeros_like(self._labels), torch.ones_like(self._labels).float()
-        for rows in batches([row for row, example in enumerate(examples) if example.unknown], 128):
-            _, opinions = model.consider([_told(model, examples[row]) for row in rows])
-            self._guess[list(rows)], self._uncertainty[list(rows)] = opinions.predicted, opinions.query_score
-        self._uncertainty[mask_of([example.undecided for example in examples], count).to(device)] = 1.0
-
-    def targets(self, share: float) -> Targets:
-        return feedback_targets(self._labels, self._known, self._guess, self._uncertainty, share)
+def guessed_targets(model: Model, examples: Sequence[Example], share: float, doubt: Doubt = query_score) -> Targets:
+    """The examples' labels and, for the keywords that have none, what the model makes of them when told the labels."""
+    count, device = len(model.vocabulary), model.device
+    labels, known = labels_of(examples, count).to(device), known_of(examples, count).to(device)
+    weights = known.half()  # a large archive has hundreds of millions
+    for batch in batches([row for row, example in enumerate(examples) if example.unknown], 128):
+        rows, queries = list(batch), [_told(model, examples[row]) for row in batch]
+        _, opinions = model.consider(queries)
+        undecided = mask_of([examples[row].undecided for row in rows], count).to(device)
+        uncertainty = doubt(model, queries, opinions).masked_fill(undecided, 1.0)
+        own = feedback_targets(labels[rows], known[rows], opinions.predicted, uncertainty, share)
+        labels[rows], weights[rows] = own.labels, own.weights.half()
+    return Targets(labels, weights)
 
 
 def unchosen_drafts(examples: Sequence[Example], lexicon: Lexicon, share: float) -> list[tuple[Example, list[float]]]:
@@ -77,6 +86,13 @@ def unchosen_drafts(examples: Sequence[Example], lexicon: Lexicon, share: float)
                 weights = [share * (1 - uncertainty) for uncertainty in draft.uncertainty]
                 weighted.append((replace(example, caption=draft.text), [*weights, weights[-1]]))  # and its end
     return weighted
+
+
+def word_uncertainty(model: Model, draft: Draft) -> list[float]:
+    """unc of Eq. 16 for each word: Eq. 13's blend of vacuity and dissonance."""
+    figures = model.predictor.accuracy.new_tensor([[w.vacuity, w.dissonance] for w in draft.words]).view(-1, 2)
+    blend = logic.keyword_query_score(figures[:, 0], figures[:, 1], float(model.predictor.accuracy))
+    return blend.double().round(decimals=3).tolist()
 
 
 def _told(model: Model, example: Example) -> Query:

@@ -10,14 +10,18 @@ import torch
 from torch import Tensor
 
 from evidraft.drafting.model import Model, Query
+from evidraft.drafting.results import Draft
 from evidraft.errors import AnswerError
 from evidraft.keywords.answers import Answers
 from evidraft.learning import metrics
-from evidraft.learning.calibration import FEWEST_PATIENTS
+from evidraft.learning.calibration import FEWEST_PATIENTS, enough_of
 from evidraft.learning.examples import Example, known_of, labels_of
 from evidraft.progress import batches
+from evidraft.settings import Writer
 
 NOISE = 2.0  # standard errors of the difference, paired by patient
+# ROUGE-L that may be lost beyond the noise. One other stock phrase moves every draft a little, and all the same way.
+REWORDING = 0.02
 MOST_TO_DRAFT = 48
 
 
@@ -35,13 +39,13 @@ class Verdict:
 
 
 def score(model: Model, held_out: Sequence[Example]) -> Scores:
-    return Scores(*keyword_scores(model, held_out), _text_scores(model, held_out))
+    return Scores(*_keyword_scores(model, held_out), _text_scores(model, held_out))
 
 
 def judge(new: Scores, live: Scores) -> Verdict:
     gains = {
         "keywords": [live.losses[patient] - loss for patient, loss in new.losses.items()],
-        "drafts": [rouge - live.rouge_l[patient] for patient, rouge in new.rouge_l.items()],
+        "drafts": [rouge - live.rouge_l[patient] + REWORDING for patient, rouge in new.rouge_l.items()],
     }
     patients = len(new.losses.keys() | new.rouge_l.keys())
     telling = {part: own for part, own in gains.items() if len(own) >= FEWEST_PATIENTS}
@@ -53,8 +57,9 @@ def judge(new: Scores, live: Scores) -> Verdict:
     return Verdict(True, f"no worse on {patients} held-out patients")
 
 
-def keyword_scores(model: Model, held_out: Sequence[Example]) -> tuple[float | None, dict[str, float]]:
-    examples, count = [example for example in held_out if example.views], len(model.vocabulary)
+def _keyword_scores(model: Model, held_out: Sequence[Example]) -> tuple[float | None, dict[str, float]]:
+    count = len(model.vocabulary)
+    examples = enough_of([example for example in held_out if example.views], count)
     if not examples:
         return None, {}
     parts = [model.consider([_query(model, e, Answers()) for e in batch])[1] for batch in batches(examples, 128)]
@@ -73,17 +78,19 @@ def _text_scores(model: Model, held_out: Sequence[Example]) -> dict[str, float]:
     examples = list({example.patient: example for example in held_out if example.caption}.values())[:MOST_TO_DRAFT]
     every = set(range(len(model.vocabulary)))
     queries = [_query(model, e, Answers.from_truth(e.keywords, every - e.unknown - e.undecided)) for e in examples]
+    texts = [drafts[0].text if drafts else "" for drafts in drafts_for(model, queries)]
     return {
         example.patient: metrics.rouge_l([metrics.metric_tokens(text)], [metrics.metric_tokens(example.caption or "")])
-        for example, text in zip(examples, _first_drafts(model, queries), strict=True)
+        for example, text in zip(examples, texts, strict=True)
     }
 
 
-def _first_drafts(model: Model, queries: Sequence[Query]) -> list[str]:
+def drafts_for(model: Model, queries: Sequence[Query], writer: Writer = Writer.CHECKED) -> list[list[Draft]]:
+    """A case whose answers cannot be worded gets none, and does not stop the others."""
     try:
-        return [result.drafts[0].text if result.drafts else "" for result in (model.draft(queries) if queries else ())]
-    except AnswerError:  # one case that cannot be worded scores zero, and does not stop every update
-        return [text for query in queries for text in _first_drafts(model, [query])] if queries[1:] else [""]
+        return [result.drafts for result in model.draft(queries, writer)] if queries else []
+    except AnswerError:
+        return [drafts_for(model, [query], writer)[0] for query in queries] if queries[1:] else [[]]
 
 
 def _query(model: Model, example: Example, answers: Answers) -> Query:

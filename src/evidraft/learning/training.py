@@ -14,7 +14,7 @@ from evidraft.images.encoder import EncoderId
 from evidraft.keywords.lexicon import Lexicon
 from evidraft.keywords.tokens import words_of
 from evidraft.learning.calibration import calibrate
-from evidraft.learning.examples import Example, reports_of
+from evidraft.learning.examples import Example, reports_of, some_views
 from evidraft.learning.feedback import Targets
 from evidraft.learning.keywords import fit_keywords
 from evidraft.learning.writing import choose_alpha, fit_decoder, fit_tags
@@ -30,14 +30,14 @@ def train(
     targets: Targets | None = None,
 ) -> Model:
     """Weights and wording come from `training` alone. `held_out` sets the thresholds, the calibration and α."""
-    views = [view for example in training for view in example.views]
+    views = some_views(training)
     description = describe(training, lexicon, encoder, settings)
     with torch.random.fork_rng():
         torch.manual_seed(settings.seed)
         model = Model(description).to(best_device()).eval()
         if views:
             model.predictor.compressor.fit(views)
-            model.predictor.familiarity.fit(views, [view for example in held_out for view in example.views])
+            model.predictor.familiarity.fit(views, some_views(held_out))
         else:
             held_out = [example for example in held_out if not example.views]
         fit_keywords(model.predictor, training, settings.keyword_network, targets)
@@ -53,12 +53,12 @@ def describe(
     training: Sequence[Example], lexicon: Lexicon, encoder: EncoderId | None, settings: Settings
 ) -> Description:
     reports = reports_of(training)
-    views = [view for example in training for view in example.views]
+    view = next((example.views[0] for example in training if example.views), None)
     lengths = [len(words_of(report.text)) for report in reports] or [1]
     return Description(
         settings,
-        encoder if views else None,
-        (len(views[0].summary), len(views[0].texture), views[0].grid.shape[1]) if views else (0, 0, 0),
+        encoder if view else None,
+        (len(view.summary), len(view.texture), view.grid.shape[1]) if view else (0, 0, 0),
         lexicon.vocabulary.keywords,
         learn_words(reports, lexicon),
         most_words=min(int(np.quantile(lengths, 0.95)) + 2, MAX_WORDS),

@@ -9,6 +9,7 @@ from statistics import fmean
 from sqlalchemy import Engine
 
 from evidraft.cases import Case, Split
+from evidraft.drafting.model import Model
 from evidraft.errors import WorkspaceError
 from evidraft.formats.tables import read_keywords, write_keywords
 from evidraft.images.encoder import EncoderId
@@ -54,14 +55,13 @@ def train_on(
     keywords = modelling.without_test_keywords(keywords, sides)
     proposal = None if keywords else path / PROPOSAL
     if proposal:
-        proposed = _proposed([item.case for item in sides[Split.TRAIN]])
+        proposed = proposed_keywords([item.case for item in sides[Split.TRAIN]])
         if not proposal.exists():  # the user may be editing it
             write_keywords(proposal, proposed)
         keywords = read_keywords(proposal)
-    lesson = _lesson(path, sides, keywords, settings, None, set())
-    targets = first_targets(lesson, settings)
-    model = training.train(lesson.training, lesson.held_out, lesson.lexicon, lesson.encoder, settings, targets)
-    version = save_version(path / MODELS, model, Record(len(lesson.training), _views(lesson), marker))
+    lesson = lesson_from(path, sides, keywords, settings, None, set())
+    model, record = first_version(lesson, settings)
+    version = save_version(path / MODELS, model, replace(record, seen=marker))
     return Trained(version, len(lesson.training), len(lesson.held_out), len(keywords), proposal)
 
 
@@ -78,31 +78,41 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
         sides = modelling.teaching_sides(stored)
         modelling.require_training_cases(sides)
         cases = [item.case for item in sides[Split.TRAIN]]
-        keywords = current_keywords(live, modelling.without_test_keywords(listed, sides)) or _proposed(cases)
+        keywords = current_keywords(live, modelling.without_test_keywords(listed, sides)) or proposed_keywords(cases)
         if keywords == live.description.keywords and (not changed or _was_refused(folder, live.version, marker)):
             return None
 
-        lesson = _lesson(path, sides, keywords, live.description.settings, live.description.encoder, changed)
-        afresh = not live.version or _views(lesson) > OUTGROWN * parent.fitted_on
-        live = with_keywords(live, keywords, lambda: cases)
-        model, share = update(live, lesson, afresh)
-        new, old = (promotion.score(each, lesson.held_out) for each in (model, live))
-        verdict = promotion.judge(new, old) if live.version else promotion.Verdict(True, "the first version")
-        record = Record(
-            cases=len(lesson.training),
-            fitted_on=_views(lesson) if afresh else parent.fitted_on,
-            seen=marker,
-            promoted=verdict.promoted,
-            reason=verdict.reason,
-            parent=live.version or None,
-            share=share,
-            quality=_quality(new),
-            parent_quality=_quality(old) if live.version else None,
-        )
-        return Version(save_version(folder, model, record), verdict.promoted, record)
+        lesson = lesson_from(path, sides, keywords, live.description.settings, live.description.encoder, changed)
+        model, record = next_version(with_keywords(live, keywords, lambda: cases), parent, lesson)
+        record = replace(record, seen=marker)
+        return Version(save_version(folder, model, record), record.promoted, record)
 
 
-def _lesson(
+def first_version(lesson: Lesson, settings: Settings) -> tuple[Model, Record]:
+    targets = first_targets(lesson, settings)
+    model = training.train(lesson.training, lesson.held_out, lesson.lexicon, lesson.encoder, settings, targets)
+    return model, Record(len(lesson.training), _views(lesson))
+
+
+def next_version(live: Model, parent: Record, lesson: Lesson) -> tuple[Model, Record]:
+    """An update of `live`, whose record is `parent`. Its own record says whether it may go live."""
+    afresh = not live.version or _views(lesson) > OUTGROWN * parent.fitted_on
+    model = update(live, lesson, afresh)
+    new, old = (promotion.score(each, lesson.held_out) for each in (model, live))
+    verdict = promotion.judge(new, old) if live.version else promotion.Verdict(True, "the first version")
+    return model, Record(
+        cases=len(lesson.training),
+        fitted_on=_views(lesson) if afresh else parent.fitted_on,
+        promoted=verdict.promoted,
+        reason=verdict.reason,
+        parent=live.version or None,
+        share=lesson.share,
+        quality=_quality(new),
+        parent_quality=_quality(old) if live.version else None,
+    )
+
+
+def lesson_from(
     path: Path,
     sides: dict[Split, list[StoredCase]],
     keywords: Sequence[Keyword],
@@ -121,7 +131,7 @@ def _lesson(
     return Lesson(examples[:count], [case.id in changed for case in cases[:count]], examples[count:], lexicon, encoder)
 
 
-def _proposed(cases: list[Case]) -> list[Keyword]:
+def proposed_keywords(cases: list[Case]) -> list[Keyword]:
     captions = [Report(c.patient, c.caption, frozenset()) for c in cases if c.caption]
     proposed = with_header_terms(propose_keywords(captions), cases)
     if not proposed:
