@@ -1,0 +1,185 @@
+"""The protocol of section 5.1 for one seed: train, and then review, update and test in each round."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock
+
+from evidraft.cases import Split, is_held_out
+from evidraft.drafting.model import Model
+from evidraft.experiments import scoring
+from evidraft.experiments.cohort import Parts
+from evidraft.experiments.journal import Journal, Progress
+from evidraft.experiments.plan import MOST_ROUNDS, Arm, Strategy, Study
+from evidraft.experiments.reviewer import review
+from evidraft.experiments.strategies import doubt_of, settings_for
+from evidraft.images.encoder import EncoderId
+from evidraft.keywords.lexicon import Lexicon
+from evidraft.keywords.vocabulary import Vocabulary
+from evidraft.learning.examples import Example
+from evidraft.learning.updating import Lesson
+from evidraft.progress import batches
+from evidraft.settings import QUESTIONS, Settings
+from evidraft.workspace import modelling, teaching
+from evidraft.workspace.records import Record
+from evidraft.workspace.store import StoredCase
+
+EXAMPLES = 6
+
+
+@dataclass(frozen=True)
+class Run:
+    arm: Arm
+    seed: int
+    progress: Progress
+    keywords: list[str]
+    patients: list[str]  # of each test case
+    first: scoring.Outlook
+    last: scoring.Outlook
+    first_examples: list[dict[str, Any]]
+
+
+@dataclass
+class Trial:
+    """One seed's split. Its runs share round 0 wherever their settings are the same."""
+
+    study: Study
+    seed: int
+    parts: Parts
+    encoder: EncoderId | None
+    folder: Path
+    digest: str  # of the cohort
+    tell: Callable[[str], object]
+
+    def run(self, arm: Arm) -> Run:
+        study, settings = self.study, settings_for(arm.strategy, replace(self.study.settings, seed=self.seed))
+        identity = (self.digest, self.encoder, settings, study.writer.value, study.drafted)
+        start = Journal(self.folder, *identity)
+        journal = Journal(self.folder, *identity, study.rounds, study.gated, arm.strategy.value, arm.review)
+        with _alone(start):
+            if not start.read().rounds:
+                self._begin(start, settings, arm)
+        with _alone(journal):
+            while len((progress := journal.read()).rounds) <= study.rounds:
+                self._advance(journal if progress.rounds else start, journal, arm)
+        names, patients = [k.name for k in self.parts.keywords], [item.case.patient for item in self.parts.test]
+        seen = start.outlook(0), journal.outlook(study.rounds)
+        return Run(arm, self.seed, progress, names, patients, *seen, start.read().examples)
+
+    def _begin(self, journal: Journal, settings: Settings, arm: Arm) -> None:
+        model, record = teaching.first_version(self._lesson(self.parts.first, settings, set()), settings)
+        self._close(journal, Progress(), model, record, {}, arm)
+
+    def _advance(self, source: Journal, journal: Journal, arm: Arm) -> None:
+        progress = source.read()
+        (live, record), number = source.live(progress), len(progress.rounds)
+        live.version = number  # which seeds the update
+        with _seeded(self.seed, number):
+            if arm.strategy != Strategy.FULL:
+                for batch in batches(self.parts.batches[number - 1], scoring.BATCH):
+                    done = review(live, [item.case for item in batch], self._truths(batch), arm, self.study.writer)
+                    progress.reviews |= {item.case.id: own for item, own in zip(batch, done, strict=True)}
+            lesson = self._reviewed_lesson(progress, live.description.settings, arm)
+            model, verdict = teaching.next_version(live, record, lesson)
+            if promoted := verdict.promoted or not self.study.gated:
+                live, record = model, verdict
+            if number == self.study.rounds and arm.strategy != Strategy.FULL:
+                progress.f1_by_answers = scoring.f1_by_answers(arm.strategy, live, self._test)
+        update = {"promoted": promoted, "reason": verdict.reason}
+        self._close(journal, progress, live, record, update, arm)
+
+    def _close(
+        self, journal: Journal, progress: Progress, model: Model, record: Record, update: dict[str, Any], arm: Arm
+    ) -> None:
+        """Tests the round's model, and writes the round down."""
+        seen, writer = scoring.outlook(model, self._test), self.study.writer
+        figures: dict[str, Any] = scoring.keyword_figures(model, seen)
+        figures |= scoring.text_figures(
+            model, _spaced([e for e in self._test if e.caption], self.study.drafted), writer
+        )
+        if self._held_out:
+            figures["held_out"] = scoring.keyword_figures(model, scoring.outlook(model, self._held_out))
+        if len(progress.rounds) in (0, self.study.rounds):
+            progress.examples = self._examples(model)
+        progress.rounds.append(figures | update)
+        journal.write(progress, model, record, seen)
+        self.tell(
+            f"seed {self.seed}, {arm.name}, round {len(progress.rounds) - 1} of {self.study.rounds}: "
+            f"F1 {figures['f1']:.3f}, mAP {figures['map']:.3f}"
+        )
+
+    def _examples(self, model: Model) -> list[dict[str, Any]]:
+        """Without the true captions, which may name a patient."""
+        cases, writer = _spaced(self._test, EXAMPLES), self.study.writer
+        asked = scoring.questions_for(Strategy.EVIDENTIAL, model, cases, QUESTIONS)
+        drafts = (scoring.first_drafts(model, cases, writer, own) for own in ((), asked))
+        return [
+            {
+                "keywords": [model.vocabulary.names[k] for k in sorted(case.keywords)],
+                "draft": plain,
+                "answered": answered,
+            }
+            for case, plain, answered in zip(cases, *drafts, strict=True)
+        ]
+
+    def _lesson(self, stored: Sequence[StoredCase], settings: Settings, new: set[str]) -> Lesson:
+        sides = modelling.teaching_sides(stored)
+        return teaching.lesson_from(self.folder, sides, self.parts.keywords, settings, self.encoder, new)
+
+    def _reviewed_lesson(self, progress: Progress, settings: Settings, arm: Arm) -> Lesson:
+        """New is what the live model has not learned, as in a workspace: the batches of refused updates too."""
+        reviews, number = progress.reviews, len(progress.rounds)
+        learned = max(at for at, own in enumerate(progress.rounds) if own.get("promoted", True))
+        later = [item for batch in self.parts.batches[:number] for item in batch]
+        stored = self.parts.first + [reviews[i.case.id].applied_to(i) if reviews else i for i in later]
+        lesson = self._lesson(
+            stored, settings, {i.case.id for batch in self.parts.batches[learned:number] for i in batch}
+        )
+        picked = {case: own.picked for case, own in reviews.items()}
+        training = [
+            replace(example, caption=example.caption or picked.get(item.case.id))
+            for example, item in zip(lesson.training, modelling.teaching_sides(stored)[Split.TRAIN], strict=True)
+        ]
+        return replace(lesson, training=training, doubt=doubt_of(arm.strategy), share=arm.review.guesses)
+
+    def _truths(self, stored: Sequence[StoredCase]) -> list[Example]:
+        return modelling.examples_of(stored, self._lexicon, modelling.extractor_for(self.encoder, self.folder))
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        """For the cases whose keywords must be read from their captions. It is the same in every round."""
+        training = modelling.teaching_sides(self.parts.first)[Split.TRAIN]
+        return modelling.lexicon_for([item.case for item in training], Vocabulary(self.parts.keywords))
+
+    @cached_property
+    def _test(self) -> list[Example]:
+        return self._truths(self.parts.test)
+
+    @cached_property
+    def _held_out(self) -> list[Example]:
+        """With their true labels, which no update sees: settings can be chosen on them, and not on the test set."""
+        parts = (self.parts.first, *self.parts.batches)
+        return self._truths([item for part in parts for item in part if is_held_out(item.case.patient)])
+
+
+def _spaced(examples: Sequence[Example], most: int) -> list[Example]:
+    count = min(most, len(examples))
+    return [examples[at * len(examples) // count] for at in range(count)]
+
+
+def _alone(journal: Journal) -> FileLock:
+    """Two studies in one folder share their common runs, and never write the same one at once."""
+    return FileLock(journal.folder.with_suffix(".lock"))
+
+
+@contextmanager
+def _seeded(seed: int, round_: int) -> Iterator[None]:
+    """So that a resumed run gives the figures of an uninterrupted one."""
+    with torch.random.fork_rng():
+        torch.manual_seed(seed * (MOST_ROUNDS + 1) + round_)
+        yield
