@@ -9,12 +9,20 @@ from evidraft.settings import Settings
 
 if TYPE_CHECKING:
     from evidraft.drafting.guided import DMMCS
+    from evidraft.experiments.plan import Review, Study
+    from evidraft.experiments.simulation import simulate
     from evidraft.workspace import Workspace
 
-__all__ = ["DMMCS", "Case", "EvidraftError", "Settings", "Workspace"]
+__all__ = ["DMMCS", "Case", "EvidraftError", "Review", "Settings", "Study", "Workspace", "simulate"]
 
 # Imported on first use, so that the model code runs without the database libraries and `--help` is quick.
-_HOMES = {"DMMCS": "evidraft.drafting.guided", "Workspace": "evidraft.workspace"}
+_HOMES = {
+    "DMMCS": "evidraft.drafting.guided",
+    "Review": "evidraft.experiments.plan",
+    "Study": "evidraft.experiments.plan",
+    "Workspace": "evidraft.workspace",
+    "simulate": "evidraft.experiments.simulation",
+}
 
 
 def __getattr__(name: str) -> Any:

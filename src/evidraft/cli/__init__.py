@@ -17,7 +17,7 @@ import typer
 
 import evidraft
 from evidraft.cases import Case, Problem
-from evidraft.cli import upkeep, writers
+from evidraft.cli import simulation, upkeep, writers
 from evidraft.cli.upkeep import Folder
 from evidraft.errors import EvidraftError
 from evidraft.formats.reports import Format, Submission
@@ -238,6 +238,7 @@ def demo(
         serve(shown.workspace, port)
 
 
+app.add_typer(simulation.app)
 app.add_typer(upkeep.app)
 app.add_typer(writers.app, name="writer")
 
