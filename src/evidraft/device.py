@@ -5,6 +5,10 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+# torch's default for float32 products, MKL, leaves AVX-512 unused on AMD processors.
+_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_ROW_STEP = 32  # oneDNN compiles each shape, so rows are padded to a multiple of this
+
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -20,13 +24,21 @@ def fastest_precision(device: torch.device) -> torch.dtype:
 
 
 def tuned_for_inference(network: nn.Module) -> nn.Module:
-    """Sends float32 linear layers on x86 to oneDNN. torch's default, MKL, leaves AVX-512 unused on AMD processors."""
-    if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512":
+    """Sends float32 linear layers on x86 to oneDNN."""
+    if _ONEDNN:
         for layer in network.modules():
             if type(layer) is nn.Linear and layer.weight.is_cpu and layer.weight.dtype == torch.float32:
-                layer.forward = partial(_onednn_linear, layer)  # type: ignore[method-assign]
+                layer.forward = partial(_onednn_linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
     return network.eval()
 
 
-def _onednn_linear(layer: nn.Linear, x: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, layer.weight, layer.bias, "none", [], "")
+def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """For a network that is also trained, and whose number of rows keeps changing: oneDNN takes many, in inference."""
+    rows = x.shape[0]
+    if rows < 2 * _ROW_STEP or not (_ONEDNN and x.is_cpu and x.dim() == 2 and torch.is_inference_mode_enabled()):
+        return nn.functional.linear(x, weight, bias)
+    return _onednn_linear(nn.functional.pad(x, (0, 0, 0, -rows % _ROW_STEP)), weight, bias)[:rows]
+
+
+def _onednn_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
