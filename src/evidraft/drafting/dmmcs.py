@@ -33,9 +33,9 @@ def dmmcs_penalty(mcs: Tensor, mmcs: Tensor) -> Tensor:
 
 
 def dmmcs_cost(penalty: Tensor, model_score: Tensor, alpha: float) -> Tensor:
-    """DMMCS(s) = α · DMMCS_p + (1 - α)(1 - D), with D the model's score brought to [0, 1] over the last axis."""
+    """DMMCS(s) = α · DMMCS_p + (1 - α)(1 - D), over 1 - α. D is the model's score in [0, 1] over the last axis."""
     shortfall, spread = _shortfall(model_score)
-    return torch.addcdiv(alpha * penalty, shortfall, spread, value=1 - alpha)
+    return shortfall.div_(spread).add_(penalty, alpha=alpha / (1 - alpha))
 
 
 def score_range(model_score: Tensor) -> Tensor:
@@ -45,7 +45,7 @@ def score_range(model_score: Tensor) -> Tensor:
 
 def _shortfall(model_score: Tensor) -> tuple[Tensor, Tensor]:
     shortfall = model_score.amax(-1, keepdim=True) - model_score
-    return shortfall, shortfall.nan_to_num(posinf=0).amax(-1, keepdim=True).clamp_(min=1e-6)
+    return shortfall, shortfall.nan_to_num(posinf=0).amax(-1, keepdim=True).clamp_min_(1e-6)
 
 
 class TagTable(nn.Module):
@@ -87,28 +87,26 @@ class Guide:
 
     def __init__(self, table: TagTable, has_tag: Tensor, alpha: float) -> None:
         """`has_tag` is [cases, tags]."""
-        self.alpha, words = alpha, len(table.similarity)
-        is_tag, tags = has_tag.float().topk(max(1, int(has_tag.sum(1).max())))  # [cases, most tags]
-        scale = is_tag / is_tag.sum(1, keepdim=True).clamp(min=1).sqrt()
-        self._gap = (-table.mmcs[tags] * scale)[:, None]  # [rows, 1, most tags]
-        affirmed = torch.addcmul(self._gap, table.similarity[:, tags].transpose(0, 1), scale[:, None])
+        self._alpha, words = alpha, len(table.similarity)
+        is_tag, tags = has_tag.T.float().topk(max(1, int(has_tag.sum(1).max())), 0)  # [most tags, cases]
+        scale = (is_tag * is_tag.sum(0).clamp_min_(1).rsqrt_())[..., None]
+        self._gap = -table.mmcs[tags, None] * scale  # [most tags, rows, 1]: a sum over the first axis is the quickest
+        affirmed = torch.addcmul(self._gap, table.similarity.T[tags], scale)
         # Each case has two pages with a line for each word: one for after a negation, and one for elsewhere.
-        self._gaps = torch.stack([affirmed, self._gap.expand_as(affirmed)], 1).flatten(0, 2)
-        self._page = 2 * words * torch.arange(len(tags), device=tags.device)[:, None]  # [rows, 1]
-        negated = torch.cat([table.negates, table.negates | ~table.ends_negation])
-        self._next_page = (self._page + words * negated).view(-1, 1)
-        self._ones = self._gap.new_ones(tags.shape[1])
+        self._gaps = torch.cat([affirmed, self._gap.expand_as(affirmed)], 2).flatten(1)
+        self._page = torch.arange(0, self._gaps.shape[1], 2 * words, device=tags.device)[:, None]  # [rows, 1]
+        self._next_page = self._page + words * torch.cat([table.negates, table.negates | ~table.ends_negation])
 
     def candidates(self, scores: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
         scores, words = likeliest(scores, count)
         self._lines = (self._page + words).view(-1)
-        gaps = self._gaps.index_select(0, self._lines).view(*words.shape, -1).clamp_(min=self._gap)
-        self._tried = gaps.view(len(self._lines), 1, -1)
-        return scores, words, (gaps * gaps) @ self._ones  # a product is far quicker than a sum over a short axis
+        self._tried = self._gaps.index_select(1, self._lines)
+        gaps = self._tried.view(-1, *words.shape).clamp_min_(self._gap)
+        return scores, words, torch.linalg.vecdot(gaps, gaps, dim=0)
 
     def cost(self, penalty: Tensor, model_score: Tensor) -> Tensor:
-        return dmmcs_cost(penalty, model_score, self.alpha)
+        return dmmcs_cost(penalty, model_score, self._alpha)
 
     def advance(self, parents: Tensor, chosen: Tensor) -> None:
-        self._gap = self._tried.index_select(0, chosen)
-        self._page = self._next_page.index_select(0, self._lines.take(chosen))
+        self._gap = self._tried.index_select(1, chosen.view(-1)).unsqueeze(2)
+        self._page = self._next_page.take(self._lines.take(chosen))

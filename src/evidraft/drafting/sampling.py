@@ -27,7 +27,7 @@ def sample(
         count = min(plan.candidates, scores.shape[1])
         if guide:
             scores, words, penalties = guide.candidates(scores, count)
-            logits = -guide.cost(penalties, scores) * score_range(scores) / (1 - guide.alpha)
+            logits = -guide.cost(penalties, scores) * score_range(scores)
         else:
             scores, words = likeliest(scores, count)
             logits = scores
@@ -43,7 +43,7 @@ def sample(
         last, parents = words.take(chosen), chosen // count
         model.reorder(parents)
         if guide:
-            guide.advance(parents, chosen)
+            guide.advance(parents, chosen[:, None])
 
     order = (total / length).view(cases, -1).argsort(dim=1, descending=True, stable=True).tolist()
     written = [text[: text.index(plan.end)] if plan.end in text else text for text in texts[:, : position + 1].tolist()]

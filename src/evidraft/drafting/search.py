@@ -31,7 +31,7 @@ class Guidance(Protocol):
         """Ranks the texts along the last axis. Less is better, and an impossible text costs infinity."""
 
     def advance(self, parents: Tensor, chosen: Tensor) -> None:
-        """Row i is now row `parents[i]` and one more word: that at `chosen[i]` of the flattened candidates."""
+        """Row i is now row `parents[i]` and one more word: that at `chosen[i, 0]` of the flattened candidates."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def beam_search(
         total, length, done = totals.take(chosen), length.index_select(0, parents), finished if len(finished) else None
         model.reorder(parents)
         if guide:
-            guide.advance(parents, chosen.view(-1))
+            guide.advance(parents, chosen)
     return found
 
 

@@ -33,7 +33,9 @@ class Following:
         self._rows = [(case, self._progress[case].start(prompt)) for case, prompt in enumerate(prompts)]
 
     def advance(self, parents: Tensor, chosen: Tensor) -> None:
-        continued = zip((self._rows[row] for row in parents.tolist()), self._words.take(chosen).tolist(), strict=True)
+        continued = zip(
+            (self._rows[row] for row in parents.tolist()), self._words.take(chosen[:, 0]).tolist(), strict=True
+        )
         self._rows = [(case, self._progress[case].advance(state, word)) for (case, state), word in continued]
 
     def _outlooks(self) -> list[Outlook]:

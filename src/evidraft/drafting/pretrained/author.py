@@ -91,7 +91,7 @@ def peft() -> Any:
     try:
         import peft
     except ImportError:
-        raise EvidraftError("a tuned writer needs peft: pip install 'evidraft[lora]'") from None
+        raise EvidraftError("a tuned writer needs peft: install evidraft with the extra 'lora'") from None
     return peft
 
 
