@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from formats.dicom_files import program
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from web.serving import ok, serving, sign
 
@@ -23,10 +24,15 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def served(browser, queued, phantoms, tmp_path_factory):
+def served_workspace(queued, phantoms, tmp_path_factory):
     workspace = Workspace(shutil.copytree(queued.path, tmp_path_factory.mktemp("page") / "workspace"))
     workspace.import_cases(Case("marked", images=phantoms[0].images + phantoms[1].images, caption=f"Said {MARKUP}."))
-    with serving(workspace.path, "--learn-every=0") as server:
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def served(browser, served_workspace):
+    with serving(served_workspace.path, "--learn-every=0") as server:
         yield server
 
 
@@ -185,3 +191,25 @@ def test_progress_is_plotted_and_an_empty_queue_is_a_clean_state(page, served):
         ok(client.post(f"/api/cases/{case['ref']}/skip"))
     page.goto(served.origin)
     expect(page.locator("#empty")).to_be_visible()
+
+
+def test_a_pretrained_writer_adds_a_draft_while_the_page_goes_on(page, served, served_workspace, tmp_path):
+    Image.radial_gradient("L").save(tmp_path / "unfamiliar.png")  # so that the answers alone are drafted
+    served_workspace.import_cases(Case("for the writer", images=(tmp_path / "unfamiliar.png",)))
+    [case] = ok(served.client().post("/api/search", json={"text": "for the writer"}))["cases"]
+    served_workspace.writers().use("HuggingFaceTB/SmolVLM-256M-Instruct")
+    try:
+        page.goto(f"{served.origin}/#review/{case['ref']}")
+        expect(page.locator("#case-id")).to_have_text(case["id"])
+        press(page, "/", *"pacemaker", "Enter")
+        expect(page.locator("#offer")).to_have_text("SmolVLM-256M-Instruct is writing…")
+        expect(page.locator("#text")).to_have_value(re.compile("pacemaker"))
+        own = page.locator("#text").input_value()
+        expect(page.locator("#offer small")).to_contain_text("SmolVLM-256M-Instruct", timeout=90_000)
+        expect(page.locator("#text")).to_have_value(own)
+        press(page, "4")
+        expect(page.locator("#text")).to_have_value(page.locator("#offer span").inner_text())
+        expect(page.locator("#offer button")).to_have_attribute("aria-pressed", "true")
+        expect(page.locator("#saved")).to_have_text("Saved")
+    finally:
+        served_workspace.writers().remove()

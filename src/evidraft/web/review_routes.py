@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from evidraft.web.bodies import Focus, Saving, Signing, WorkBody
 from evidraft.web.context import Ref, Reviewer, Served
 from evidraft.workspace.catalogue import Insight
+from evidraft.workspace.offers import Offer
 from evidraft.workspace.review_store import Signature
 from evidraft.workspace.sheets import Sheet
 
@@ -52,6 +53,15 @@ def skip(served: Served, reviewer: Reviewer, ref: Ref) -> None:
 def complete(served: Served, ref: Ref, body: WorkBody) -> Completion:
     """What may be appended to `text`; often nothing. It saves nothing."""
     return Completion(served.desk.complete(ref, body.as_work()))
+
+
+@router.post("/cases/{ref}/pretrained")
+def pretrained_draft(served: Served, ref: Ref, body: WorkBody) -> Offer | None:
+    """The pretrained writer's checked draft for `answers`, or null where the workspace has no such writer.
+
+    It answers at once and saves nothing. While `writing` is true, ask again.
+    """
+    return served.desk.offers.offer(ref, body.as_work())
 
 
 @router.post("/cases/{ref}/insight")

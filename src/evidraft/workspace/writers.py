@@ -60,9 +60,11 @@ class Writers:
             raise WorkspaceError(f"{self._folder / CHOICE} is damaged: run `evidraft writer use` or `remove`") from None
 
     def use(self, model: str | PathLike[str]) -> Pretrained:
-        """Makes this model the writer, once it has loaded. Another model's tuned weights are deleted."""
+        """Makes this model the writer, if it can write. Another model's tuned weights are deleted."""
+        from evidraft.drafting.pretrained.request import Request
+
         chosen = Pretrained(str(Path(model).resolve()) if Path(model).is_dir() else str(model))
-        chosen.author  # noqa: B018
+        chosen.author.write([Request("Write a sentence.")])
         with models_lock(self._workspace):
             current = self._readable()
             return current if current and current.model == chosen.model else self._record(chosen)

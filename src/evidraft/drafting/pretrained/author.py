@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoImageProcessor, AutoProcessor, AutoTokenizer, BatchFeature
 
 from evidraft.device import best_device, fastest_precision
@@ -16,12 +17,13 @@ from evidraft.images.pixels import read_image
 
 BEAMS = 4
 FEWEST_TOKENS, TOKENS_A_TAG, MOST_TOKENS = 16, 8, 96
+_FAILURES = (OSError, ValueError, TypeError, LookupError, ImportError, RuntimeError, SafetensorError)
 
 
 class Author:
     def __init__(self, name: str, adapter: Path | None = None, precision: torch.dtype | None = None) -> None:
         """`name` is a Hugging Face name or a folder, and `adapter` a folder of LoRA weights for it."""
-        device = best_device()
+        self._name, device = name, best_device()
         try:
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
             self.sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
@@ -36,8 +38,8 @@ class Author:
             )
             if adapter:
                 self.model = peft().PeftModel.from_pretrained(self.model, adapter).merge_and_unload()
-        except (OSError, ValueError, ImportError, RuntimeError) as error:
-            raise EvidraftError(f"the writer {name} cannot be loaded: {str(error).strip().splitlines()[0]}") from None
+        except _FAILURES as error:
+            raise EvidraftError(f"the writer {name} cannot be loaded: {_first_line(error)}") from None
         if hasattr(getattr(self._processor, "image_processor", None), "do_image_splitting"):
             self._processor.image_processor.do_image_splitting = False  # a dozen tiles cost a dozen times as much
         self._chats = bool(getattr(self._processor, "chat_template", None))
@@ -46,7 +48,10 @@ class Author:
 
     def write(self, requests: Sequence[Request]) -> list[str]:
         """Unchecked sentences: several for each request, best first."""
-        return [text for request in requests if self.can_read(request) for text in self._sentences(request)]
+        try:
+            return [text for request in requests if self.can_read(request) for text in self._sentences(request)]
+        except _FAILURES as error:
+            raise EvidraftError(f"the writer {self._name} cannot write: {_first_line(error)}") from None
 
     @torch.inference_mode()
     def _sentences(self, request: Request) -> list[str]:
@@ -93,6 +98,10 @@ def peft() -> Any:
     except ImportError:
         raise EvidraftError("a tuned writer needs peft: install evidraft with the extra 'lora'") from None
     return peft
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def _class_for(config: Any, sees: bool) -> Any:

@@ -19,6 +19,7 @@ const KEYS = [
   ["/", "Find or add a keyword"],
   ["a", "Ask more questions"],
   ["1 2 3", "Pick a draft"],
+  ["4", "Take the pretrained writer’s draft"],
   ["e Esc", "Enter and leave the report"],
   ["Tab", "Accept a completion"],
   ["Ctrl+Enter", "Sign"],

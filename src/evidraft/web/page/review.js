@@ -5,6 +5,7 @@ import { byId, confirmed, element, toast, when } from "./dom.js";
 import { Editor } from "./editor.js";
 import { findKeyword } from "./finder.js";
 import { Insight } from "./insight.js";
+import { Offer } from "./offer.js";
 import { QUALIFIERS, Questions } from "./questions.js";
 import { Session } from "./session.js";
 import { refreshStatus } from "./status.js";
@@ -15,6 +16,7 @@ const NUDGE = 30; // pixels of drag that a key stands for
 const viewer = new Viewer();
 const editor = new Editor();
 const insight = new Insight(viewer);
+const offer = new Offer();
 let session = null;
 let questions = null;
 let lastSigned = null;
@@ -54,6 +56,7 @@ function render() {
   byId("undo").disabled = !session.canUndo;
   questions.render();
   editor.render();
+  offer.render(session);
 }
 
 function notices() {
@@ -127,6 +130,7 @@ const onCase = {
   a: () => questions.askMore(),
   "/": find,
   ...Object.fromEntries([1, 2, 3].map((key) => [key, () => session.pick(key - 1)])),
+  4: () => offer.take(),
   e: () => editor.focus(),
   u: () => session.undo(),
   k: () => leave(skip),

@@ -69,6 +69,11 @@ export class Session {
     if (this.sheet.suggestions.drafts[index]) this.#change({ pick: index, text: null });
   }
 
+  /** A pretrained writer's draft becomes the reviewer's text, so that no later one replaces it unread. */
+  take(text) {
+    this.#change({ text, draft: text, model: this.sheet.suggestions.model });
+  }
+
   type(text) {
     this.#change({ ...this.#origin(), text }, true);
   }
