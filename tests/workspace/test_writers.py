@@ -17,7 +17,10 @@ from evidraft.drafting.brief import Brief
 from evidraft.drafting.pretrained.accepting import accepted
 from evidraft.drafting.pretrained.author import Author
 from evidraft.drafting.pretrained.request import Request
+from evidraft.drafting.style import Style
 from evidraft.keywords.answers import Answers
+from evidraft.keywords.lexicon import Lexicon
+from evidraft.keywords.vocabulary import Keyword, Vocabulary
 from evidraft.learning.lora import IGNORED, Lesson, lesson_loss, lessons_from, targets, tune
 from evidraft.workspace.versions import load_version
 
@@ -61,6 +64,22 @@ def small(trained, phantoms, tmp_path):
 def test_only_sentences_that_pass_the_check_are_kept(model, text, kept):
     brief = Brief.from_answers(model.vocabulary, Answers.from_text(["nodule", "scoliosis"], [], model.vocabulary))
     assert accepted([text], "it", brief, model.composer, []) == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "is_kept"),
+    [
+        ("There is a mass and a cyst in the liver and the kidney.", True),
+        ("A mass in the liver and a cyst in the kidney.", False),
+        ("A mass and a cyst in the liver.", False),
+    ],
+)
+def test_a_writer_does_not_choose_among_several_sites(text, is_kept):
+    keywords = {"mass": "finding", "cyst": "finding", "liver": "anatomy", "kidney": "anatomy"}
+    vocabulary = Vocabulary([Keyword(name, group) for name, group in keywords.items()])
+    composer = Style.from_reports([], Lexicon(vocabulary)).composer(vocabulary)
+    brief = Brief.from_answers(vocabulary, Answers.from_text(list(keywords), [], vocabulary))
+    assert accepted([text], "it", brief, composer, []) == ((text, "it") if is_kept else None)
 
 
 def test_trimming_never_cuts_off_a_doubt(model):

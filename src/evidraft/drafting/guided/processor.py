@@ -18,7 +18,8 @@ NATURAL = 0.1  # from this probability, the model itself finds a tag in place
 class DMMCSLogitsProcessor(LogitsProcessor):
     """Adds to each token's score how much it lowers the penalty.
 
-    `generate` sums these along a beam, so the sum is the whole text's penalty, counted once.
+    `generate` sums these along a beam, so the sum is the whole text's penalty, counted once. A tag is pulled in only
+    where the sentence has room for it, and to end without it costs its worth.
     """
 
     def __init__(self, tokens: Tokens, goals: Sequence[Mentioning], alphas: Sequence[float]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.check import Check, Claims
@@ -31,10 +31,10 @@ def accepted(
     stated = {keyword for claims in theirs.values() for keyword in claims.affirmed}
     rest = replace(brief, present={k: s for k, s in brief.present.items() if k not in stated}, owed=brief.owed - stated)
     more = "".join(composer.write(rest, [words_of(draft.text) for draft in own])[:1])
-    added = (more[c.sentence.tokens[0].start : c.sentence.tokens[-1].end] for c in check.claims(more))
-    whole = _without_repeats(
-        [*theirs.items(), *filter(None, (_passing(sentence, brief, check) for sentence in added))], check
+    added = (
+        _passing(more[c.sentence.tokens[0].start : c.sentence.tokens[-1].end], brief, check) for c in check.claims(more)
     )
+    whole = _without_repeats([*theirs.items(), *filter(None, added)], check)
     roles = check.lexicon.vocabulary.roles
     text = " ".join(sorted(whole, key=lambda t: all(roles[k] not in STUDY_ROLES for k in whole[t].affirmed)))
     return None if check.faults(text, brief) else (text, writer if whole == theirs else f"{writer} + {OWN_WRITER}")
@@ -44,15 +44,14 @@ def _trimmed(text: str, brief: Brief, check: Check) -> Iterator[tuple[str, Claim
     """Each sentence's longest beginning that passes and can stand alone: a model mostly invents towards the end."""
     for whole in check.claims(text):
         tokens, words = whole.sentence.tokens, whole.sentence.words
-        stops = {mention.end for mention in whole.sentence.mentions} | {
-            at + 1 for at, word in enumerate(words) if word in english.SEEN
-        }
+        stops = {mention.end for mention in whole.sentence.mentions}
+        stops |= {at + 1 for at, word in enumerate(words) if word in english.SEEN}
         # A caption needs no verb. What is cut short does, and so does a row of words between commas.
         ends = [end for end in stops if _is_clause(words[:end]) and _NEXT_PART.intersection(words[end : end + 1])]
         ends += [len(words) - 1] if words[-1] == "." and (_is_clause(words) or "," not in words) else []
         for end in sorted(ends, reverse=True):
             found = _passing(english.capitalised(text[tokens[0].start : tokens[end - 1].end]) + ".", brief, check)
-            if found and words[0].isalnum() and not _is_muddled(found[1], check):
+            if found and words[0].isalnum() and not _is_muddled(found[1], brief, check):
                 yield found
                 break
 
@@ -76,12 +75,17 @@ def _without_repeats(sentences: Sequence[tuple[str, Claims]], check: Check) -> d
     return kept
 
 
-def _is_muddled(claims: Claims, check: Check) -> bool:
-    """The check weighs words and not their order, so it lets a model repeat itself, or put "a mass in the cyst"."""
+def _is_muddled(claims: Claims, brief: Brief, check: Check) -> bool:
+    """The check weighs words and not their order. A model may repeat itself, or relate what no answer relates."""
     words, mentions, roles = claims.sentence.words, claims.sentence.mentions, check.lexicon.vocabulary.roles
+    if len({mention.keyword for mention in mentions}) < len(mentions):
+        return True
     findings = [mention for mention in mentions if roles[mention.keyword] == Role.FINDING]
-    links = [
-        set(words[one.end : other.start]) - english.DETAILS - english.ARTICLES for one, other in pairwise(findings)
-    ]
-    repeats = len({mention.keyword for mention in mentions}) < len(mentions)
-    return repeats or not all(link & {",", "and", "or", "with"} and link.isdisjoint(english.COPULAS) for link in links)
+    for one, other in pairwise(findings):  # "a mass in the cyst"
+        link = set(words[one.end : other.start])
+        if link.isdisjoint({",", "and", "or", "with"}) or link & english.COPULAS:
+            return True
+    # Of several sites, nobody said which finding is in which.
+    sites = {keyword for keyword in brief.present if roles[keyword] == Role.ANATOMY}
+    runs = list(groupby(m.keyword in sites for m in mentions if m.keyword in sites or m in findings))
+    return len(runs) > 2 or (len(runs) == 2 and not sites <= claims.affirmed)
