@@ -129,6 +129,22 @@ def test_a_table_that_cannot_be_studied_is_refused(cases, complaint, tmp_path):
         simulate(cases, tmp_path)
 
 
+def test_a_table_whose_first_part_has_no_image_is_refused(phantoms, tmp_path):
+    cases = [Case(f"c{n}", keywords=("cyst",)) for n in range(40)]
+    tested = split(read_cohort(cases, None, None, tmp_path), 0, 4).test[0].case
+    with pytest.raises(EvidraftError, match="so few cases have an image"):
+        simulate([replace(case, images=phantoms[0].images) if case == tested else case for case in cases], tmp_path)
+
+
+@pytest.mark.parametrize("lacking", ["keywords", "caption"])
+def test_cases_may_lack_keywords_or_captions(lacking, quick_settings, tmp_path):
+    names = ("cyst", "mass", "pleural effusion")
+    cases = [Case(f"c{n}", keywords=(names[n % 3],), caption=f"There is a {names[n % 3]}.") for n in range(60)]
+    study = tiny(quick_settings, strategies=["evidential"], rounds=1)
+    [run] = simulate([replace(case, **{lacking: None}) for case in cases], tmp_path, study=study)["runs"]
+    assert run["rounds"][1]["map"] > 0 and (run["rounds"][1]["rouge_l"] is None) == (lacking == "caption")
+
+
 def test_a_file_in_the_folders_place_is_named(tmp_path):
     (tmp_path / "taken").write_text("mine")
     with pytest.raises(EvidraftError, match="taken cannot hold a study"):

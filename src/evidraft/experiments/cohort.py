@@ -70,6 +70,8 @@ def split(cohort: Cohort, seed: int, rounds: int) -> Parts:
     training = modelling.teaching_sides(first)[Split.TRAIN]
     if not (training and test and all(batches)):
         raise TableError(f"{len(patients)} patients are too few for a study of {rounds} rounds")
+    if any(item.case.images for item in cohort.cases) and not any(item.case.images for item in training):
+        raise TableError(f"so few cases have an image that seed {seed} would begin with none: leave them out")
     sides = {Split.TRAIN: [item for part in (first, *batches) for item in part], Split.VALIDATION: [], Split.TEST: test}
     keywords = modelling.without_test_keywords(cohort.keywords, sides)
     return Parts(first, batches, test, keywords or proposed_keywords([item.case for item in training]))

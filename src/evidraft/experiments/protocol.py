@@ -97,11 +97,10 @@ class Trial:
         self, journal: Journal, progress: Progress, model: Model, record: Record, update: dict[str, Any], arm: Arm
     ) -> None:
         """Tests the round's model, and writes the round down."""
-        seen, writer = scoring.outlook(model, self._test), self.study.writer
+        seen = scoring.outlook(model, self._test)
+        drafted = _spaced([example for example in self._test if example.caption], self.study.drafted)
         figures: dict[str, Any] = scoring.keyword_figures(model, seen)
-        figures |= scoring.text_figures(
-            model, _spaced([e for e in self._test if e.caption], self.study.drafted), writer
-        )
+        figures |= scoring.text_figures(model, drafted, self.study.writer)
         if self._held_out:
             figures["held_out"] = scoring.keyword_figures(model, scoring.outlook(model, self._held_out))
         if len(progress.rounds) in (0, self.study.rounds):
@@ -137,9 +136,8 @@ class Trial:
         learned = max(at for at, own in enumerate(progress.rounds) if own.get("promoted", True))
         later = [item for batch in self.parts.batches[:number] for item in batch]
         stored = self.parts.first + [reviews[i.case.id].applied_to(i) if reviews else i for i in later]
-        lesson = self._lesson(
-            stored, settings, {i.case.id for batch in self.parts.batches[learned:number] for i in batch}
-        )
+        new = {item.case.id for batch in self.parts.batches[learned:number] for item in batch}
+        lesson = self._lesson(stored, settings, new)
         picked = {case: own.picked for case, own in reviews.items()}
         training = [
             replace(example, caption=example.caption or picked.get(item.case.id))

@@ -35,11 +35,10 @@ def review(model: Model, cases: Sequence[Case], truths: Sequence[Example], arm: 
     """The questions are asked all at once, and then the drafts are offered."""
     vocabulary, seed = model.vocabulary, model.description.settings.seed
     queries = [Query("", t.views, answers_of(case, vocabulary)) for case, t in zip(cases, truths, strict=True)]
+    questions = ask(arm.strategy, model, queries, arm.review.questions)
     given = [
         tuple(_answer(vocabulary.names[k], k in truth.keywords, arm.review.wrong, f"{seed}:{case.id}") for k in asked)
-        for case, truth, asked in zip(
-            cases, truths, ask(arm.strategy, model, queries, arm.review.questions), strict=True
-        )
+        for case, truth, asked in zip(cases, truths, questions, strict=True)
     ]
     queries = [
         replace(query, answers=settled(case, answers, vocabulary)[0])
@@ -63,9 +62,8 @@ def _finish(
     if not caption:
         return Reviewed(Feedback(answers))
     best = max((draft.text for draft in drafts), key=lambda text: meteor_stem(text, caption), default=None)
-    feedback = Feedback(
-        answers, [(d.text, word_uncertainty(model, d)) for d in drafts if d.text not in (best, caption)]
-    )
+    unchosen = [(draft.text, word_uncertainty(model, draft)) for draft in drafts if draft.text not in (best, caption)]
+    feedback = Feedback(answers, unchosen)
     if reviewer == Reviewer.PICKS:
         return Reviewed(feedback, picked=best)
     return Reviewed(feedback, signed=caption if reviewer == Reviewer.SIGNS else best)
