@@ -67,6 +67,7 @@ class Block(nn.Module):
 class Decoder(nn.Module):
     def __init__(self, words: int, keywords: int, size: Network) -> None:
         super().__init__()
+        self.evidence_function = size.evidence
         self.word = nn.Parameter(0.1 * torch.randn(words, size.width))
         self.position = nn.Parameter(0.05 * torch.randn(MAX_WORDS + 1, size.width))
         self.keyword = nn.Parameter(0.1 * torch.randn(keywords, size.width))
@@ -97,7 +98,7 @@ class Decoder(nn.Module):
 
     def evidence(self, state: Tensor) -> Tensor:
         """e of Eq. 15: the evidence for each word as the next."""
-        return logic.to_evidence(linear(state, self.word, self.bias))
+        return logic.to_evidence(linear(state, self.word, self.bias), self.evidence_function)
 
     @property
     def _blocks(self) -> list[Block]:
