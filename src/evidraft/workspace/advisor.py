@@ -12,7 +12,6 @@ from PIL import Image
 from sqlalchemy import Engine
 from torch import Tensor
 
-from evidraft import evidence as logic
 from evidraft.cases import Case, Split
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.completion import complete
@@ -26,6 +25,7 @@ from evidraft.images.extraction import Extractor
 from evidraft.keywords.answers import Answers
 from evidraft.keywords.attribution import attribution
 from evidraft.keywords.vocabulary import Keyword
+from evidraft.learning.feedback import word_uncertainty
 from evidraft.learning.growth import sources_of
 from evidraft.settings import Settings, Writer
 from evidraft.workspace.layout import FEATURES, MODELS
@@ -78,10 +78,7 @@ class Advisor:
             return attribution(self.model.predictor, views, keyword, usual).double().round(decimals=3).tolist()
 
     def word_uncertainty(self, draft: Draft) -> list[float]:
-        """unc of Eq. 16 for each word: Eq. 13's blend of vacuity and dissonance."""
-        figures = self.model.predictor.accuracy.new_tensor([[w.vacuity, w.dissonance] for w in draft.words]).view(-1, 2)
-        blend = logic.keyword_query_score(figures[:, 0], figures[:, 1], float(self.model.predictor.accuracy))
-        return blend.double().round(decimals=3).tolist()
+        return word_uncertainty(self.model, draft)
 
     def _advise(self, stored: StoredCase, given: tuple[Answer, ...]) -> Advice:
         answers, unsure = checked(stored.case, given, self.model.vocabulary)
