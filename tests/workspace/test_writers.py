@@ -57,7 +57,7 @@ def small(trained, phantoms, tmp_path):
         ("A large nodule is seen. No pneumothorax. There is a fracture.", None),
         ("A nodule in the scoliosis. The nodule is scoliosis. A nodule of a nodule. This is an image.", None),
         ("It shows. There is scoliosis and a nodule, which is malignant.", ("There is scoliosis and a nodule.", "it")),
-        ("There is a nodule detector. A nodule in the bone. Nodule, scoliosis.", None),
+        ("The nodule is an image. There is a nodule detector. A nodule in the bone. Nodule, scoliosis.", None),
         ("", None),
     ],
 )

@@ -42,7 +42,7 @@ def prompt_for(stated: Collection[int], qualifiers: Mapping[int, Sequence[str]],
 
 
 def _request(group: list[int], brief: Brief, model: Model, image: Path | None) -> Request:
-    tags = [_worded(k, brief.qualifiers, model) for k in group if model.vocabulary.roles[k] not in STUDY_ROLES]
+    tags = [_worded(k, brief.qualifiers, model) for k in group if model.vocabulary.roles[k] not in HEADINGS["Study"]]
     return Request(prompt_for(group, brief.qualifiers, model), tuple(tags), image)
 
 
