@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from torch.distributions import Dirichlet, kl_divergence
 
 from evidraft import evidence as logic
+from evidraft.settings import Evidence
 
 
 def opinions(fewest=2, most=7):
@@ -85,3 +86,10 @@ def test_loss_is_likelihood_plus_torchs_own_divergence(evidence, weight):
 def test_keyword_weights_follow_equation_14():
     probability, uncertainty = torch.tensor([0.1, 0.9, 0.9, 0.4]), torch.full((4,), 0.25)
     assert logic.keyword_weight(probability, uncertainty, torch.tensor([1, -1, 0, 0])).tolist() == [1, 0, 0.75, 0]
+
+
+def test_relu_evidence_is_the_output_itself_and_agrees_with_its_logarithm():
+    output = torch.tensor([-2.0, 0.0, 3.0])
+    assert logic.to_evidence(output, Evidence.RELU).tolist() == [0, 0, 3]
+    for function in Evidence:
+        assert torch.allclose(logic.to_log_evidence(output, function).exp(), logic.to_evidence(output, function))

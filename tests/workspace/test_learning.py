@@ -68,8 +68,8 @@ def test_a_slight_rewording_of_every_draft_does_not_refuse_a_version():
     def scores(rouge_l):
         return Scores(None, {}, dict.fromkeys("abcdefghijkl", rouge_l))
 
-    assert judge(scores(0.29), scores(0.3)).promoted
-    assert not judge(scores(0.27), scores(0.3)).promoted
+    assert judge(scores(0.295), scores(0.3)).promoted
+    assert not judge(scores(0.285), scores(0.3)).promoted
 
 
 def test_room_for_a_keyword_leaves_the_others_as_they_were(trained):

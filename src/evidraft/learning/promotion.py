@@ -21,7 +21,7 @@ from evidraft.settings import Writer
 
 NOISE = 2.0  # standard errors of the difference, paired by patient
 # ROUGE-L that may be lost beyond the noise. One other stock phrase moves every draft a little, and all the same way.
-REWORDING = 0.02
+REWORDING = 0.01
 MOST_TO_DRAFT = 48
 
 
