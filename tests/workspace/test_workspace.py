@@ -149,3 +149,13 @@ def test_the_migrations_build_the_schema(tmp_path):
 def test_the_model_code_imports_without_the_database_web_and_dicom_libraries():
     script = "import sys, evidraft.learning.training; print({'sqlalchemy', 'fastapi', 'pydicom'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_renamed_keyword_is_drafted_and_scored_under_its_new_name_before_any_update(own_trained, phantoms):
+    [before], scores = own_trained.draft(phantoms[200], yes="nodule: left"), own_trained.evaluate().keywords
+    own_trained.rename_keyword("nodule", "coin lesion")
+    for name in ("coin lesion", "nodule"):
+        [after] = own_trained.draft(phantoms[200], yes=f"{name}: left")
+        assert after.keywords["coin lesion"] == before.keywords["nodule"]
+        assert (after.drafts[0].text, after.drafts[0].checked) == (before.drafts[0].text, True)
+    assert own_trained.evaluate().keywords == scores

@@ -1,5 +1,6 @@
 """Drafting many cases with one model version, here or on a cluster."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -17,11 +18,12 @@ from evidraft.errors import AnswerError, ImageError
 from evidraft.images.encoder import Features
 from evidraft.images.extraction import Extractor
 from evidraft.images.pixels import file_digest
+from evidraft.keywords.vocabulary import Keyword
 from evidraft.progress import batches, track
 from evidraft.settings import DRAFTS, Writer
 from evidraft.workspace.facts import answers_of
 from evidraft.workspace.layout import MODELS
-from evidraft.workspace.modelling import views_of
+from evidraft.workspace.modelling import renamed, views_of
 from evidraft.workspace.versions import load_version
 from evidraft.workspace.writers import Pretrained, Writers
 
@@ -42,7 +44,8 @@ class Drafter:
             cases = [replace(case, images=tuple(view.absolute() for view in case.images)) for case in cases]
         jobs = batches(cases, 1 if self.pretrained else BATCH)  # a pretrained writer takes seconds for a case
         if cluster and jobs:
-            start = partial(_remote_drafter, self.workspace.resolve(), self.model.version, self.writer)
+            version, keywords = self.model.version, self.model.description.keywords
+            start = partial(_remote_drafter, self.workspace.resolve(), version, keywords, self.writer)
             done = map(_OUTCOMES.validate_json, spread(start, jobs, cluster))
         else:
             done = map(self.draft_batch, jobs)
@@ -61,7 +64,8 @@ class Drafter:
     def fingerprint(self) -> str:
         """Differs between any two drafters that could word a case differently."""
         files = sorted((self.workspace / MODELS / f"{self.model.version:04}").iterdir())
-        return " ".join([self.writer, str(self.model.version), str(self.pretrained or ""), *map(file_digest, files)])
+        choices = (self.writer, self.model.version, self.model.vocabulary.names, self.pretrained)
+        return hashlib.sha256(ascii([*choices, *map(file_digest, files)]).encode()).hexdigest()
 
     @cached_property
     def pretrained(self) -> Pretrained | None:
@@ -90,9 +94,11 @@ class Drafter:
         return Query(case.id, views, answers, unreadable=bool(case.images) and not views)
 
 
-def _remote_drafter(workspace: Path, version: int, writer: Writer) -> Callable[[Sequence[Case]], bytes]:
+def _remote_drafter(
+    workspace: Path, version: int, keywords: Sequence[Keyword], writer: Writer
+) -> Callable[[Sequence[Case]], bytes]:
     """It opens no database, since SQLite's locks do not hold between machines."""
-    model = load_version(workspace / MODELS, version)
+    model = renamed(load_version(workspace / MODELS, version), keywords)
     encoder = model.description.encoder
     drafter = Drafter(workspace, model, Extractor(encoder, None) if encoder else None, writer)
     return lambda cases: _OUTCOMES.dump_json(drafter.draft_batch(cases))

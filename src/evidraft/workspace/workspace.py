@@ -249,7 +249,7 @@ class Workspace:
 
     def _model(self) -> "tuple[Model, Extractor | None]":
         self._database()
-        from evidraft.workspace.modelling import extractor_for
+        from evidraft.workspace.modelling import extractor_for, renamed
         from evidraft.workspace.versions import load_version
 
         live = live_number(self.path / MODELS)
@@ -258,4 +258,5 @@ class Workspace:
         if self._loaded is None or self._loaded[0].version != live:
             model = load_version(self.path / MODELS, live)
             self._loaded = model, extractor_for(model.description.encoder, self.path)
-        return self._loaded
+        model, extractor = self._loaded
+        return renamed(model, self.keywords()), extractor
