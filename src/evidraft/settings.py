@@ -40,11 +40,14 @@ class Network:
     transformer_share: float = 0.35  # of the log evidence; the rest is the direct path's
     dropout: float = 0.0  # in the transformer
     noisy_weights: bool = False  # Bayes by Backprop
+    most_together: int | None = None  # keywords; attention is quadratic, so of more the transformer sees a shortlist
 
 
 @dataclass(frozen=True)
 class Settings:
     encoder: str = "google/siglip-base-patch16-224"
     seed: int = 0
-    keyword_network: Network = Network(width=64, blocks=2, heads=4, epochs=15, learning_rate=2e-3, kl_weight=0.1)
+    keyword_network: Network = Network(
+        width=64, blocks=2, heads=4, epochs=15, learning_rate=2e-3, kl_weight=0.1, most_together=256
+    )
     decoder: Network = Network(width=128, blocks=2, heads=4, epochs=20, learning_rate=2e-3, kl_weight=0.0)

@@ -15,7 +15,7 @@ from evidraft.settings import Network
 
 def test_of_thousands_of_keywords_a_shortlist_is_attended_to_and_all_are_learned():
     torch.manual_seed(0)
-    size, kinds, taught = Network(16, 1, 2, 3, 2e-3, 0.1), torch.randn(4, 32), (3, 700, 1400, 1999)
+    size, kinds, taught = Network(16, 1, 2, 3, 2e-3, 0.1, most_together=256), torch.randn(4, 32), (3, 700, 1400, 1999)
     views = (Features(kinds[n % 4] + 0.1 * torch.randn(32), torch.randn(4), torch.randn(16, 5)) for n in range(96))
     examples = [Example(f"p{n}", [view], frozenset({taught[n % 4]}), None) for n, view in enumerate(views)]
     predictor = KeywordPredictor(Vocabulary(Keyword(f"tag{n}") for n in range(2000)), size, (32, 4, 5))

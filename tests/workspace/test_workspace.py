@@ -17,6 +17,7 @@ from evidraft import Case, EvidraftError, Workspace
 from evidraft.cases import Problem, is_held_out
 from evidraft.workspace import schema
 from evidraft.workspace.database import connect
+from evidraft.workspace.versions import load_version
 
 
 def text_cases(count, **changes):
@@ -159,3 +160,13 @@ def test_a_renamed_keyword_is_drafted_and_scored_under_its_new_name_before_any_u
         assert after.keywords["coin lesion"] == before.keywords["nodule"]
         assert (after.drafts[0].text, after.drafts[0].checked) == (before.drafts[0].text, True)
     assert own_trained.evaluate().keywords == scores
+
+
+def test_a_model_of_the_first_release_opens_with_the_network_that_it_was_trained_with(own_trained, trained, phantoms):
+    file = own_trained.path / "models" / "0001" / "model.json"
+    stored, first = json.loads(file.read_bytes()), ("width", "blocks", "heads", "epochs", "learning_rate", "kl_weight")
+    for network in ("keyword_network", "decoder"):
+        stored["settings"][network] = {name: stored["settings"][network][name] for name in first}
+    file.write_text(json.dumps(stored))
+    assert load_version(file.parents[1], 1).description.settings.keyword_network.most_together is None
+    assert own_trained.draft(phantoms[200], yes="nodule") == trained.draft(phantoms[200], yes="nodule")

@@ -11,8 +11,7 @@ from evidraft.settings import Network
 
 ABSENT, PRESENT = 0, 1
 DIRECT_WIDTH = 512
-MOST_TOGETHER = 256  # keywords; attention is quadratic, so of more than these the transformer sees a shortlist
-SHORTLIST = 64
+SHORTLIST = 64  # keywords
 REJECTION_SCALE = 0.3  # most keywords are absent anyway, so a no says less than a yes
 
 
@@ -83,7 +82,7 @@ class KeywordNetwork(nn.Module):
         yes, no = (answers > 0).float(), (answers < 0) * REJECTION_SCALE
         odds = self.prevalence.logit()
         prior = torch.stack([(-odds).relu(), odds.relu()], -1) + 1
-        if len(odds) <= MOST_TOGETHER:
+        if len(odds) <= max(self.size.most_together or len(odds), SHORTLIST):
             outputs = torch.stack([self.transformer(views, yes, no), self.direct(views, yes, no)])
         else:
             outputs = self._shortlisted(views, yes, no)

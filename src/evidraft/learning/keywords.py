@@ -7,7 +7,6 @@ from torch import Tensor
 
 from evidraft import evidence as logic
 from evidraft.images.spool import SpooledViews
-from evidraft.keywords.network import MOST_TOGETHER
 from evidraft.keywords.noise import divergence
 from evidraft.keywords.predictor import KeywordPredictor
 from evidraft.learning.examples import Example, known_of, labels_of, weights_of
@@ -16,6 +15,7 @@ from evidraft.learning.loop import Rehearsal, optimise, perturbed
 from evidraft.settings import Network
 
 NOISE = 1.0
+MOST_REJECTED = 256
 
 
 def fit_keywords(
@@ -31,7 +31,7 @@ def fit_keywords(
     known, weights = known_of(examples, len(predictor.vocabulary)).to(device), weights_of(examples).to(device)
     labels, trust = targets or (labels_of(examples, len(predictor.vocabulary)).to(device), known)
     network.prevalence = _prevalence(labels, trust, weights)
-    noes_shown = min(1.0, MOST_TOGETHER / max(labels.shape[1], 1))  # nobody rejects a thousand keywords
+    noes_shown = min(1.0, MOST_REJECTED / max(labels.shape[1], 1))  # nobody rejects a thousand keywords
 
     def loss(rows: Tensor) -> Tensor:
         truth = labels[rows]
