@@ -19,7 +19,7 @@ from tests.web.serving import answer_questions, ok, serving, sign
 CASES = 100_000
 PICTURES = 40  # all the cases share them, so the survey runs from cached features and holds the interpreter most
 ROUNDS = 10
-SEARCHES = ("effusion", "no pleural effusion or pneumothorax", "term4242", "50012345", "5", "e", "nowhere")
+SEARCHES = ("effusion", "no pleural effusion or pneumothorax", "term4242", "50012345", "50", "5", "e", "nowhere")
 
 
 def run(scratch: Path) -> Iterator[Row]:

@@ -57,6 +57,7 @@ class Searches:
     def usual(self) -> None:
         found = self.peer.generate(
             torch.full((len(self.encoded), 1), START),
+            attention_mask=torch.ones(len(self.encoded), 1, dtype=torch.long),
             encoder_hidden_states=self.encoded,
             num_beams=BEAMS,
             min_new_tokens=LENGTH,

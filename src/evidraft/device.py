@@ -37,7 +37,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     rows = x.shape[0]
     if rows < 2 * _ROW_STEP or not (_ONEDNN and x.is_cpu and x.dim() == 2 and torch.is_inference_mode_enabled()):
         return nn.functional.linear(x, weight, bias)
-    return _onednn_linear(nn.functional.pad(x, (0, 0, 0, -rows % _ROW_STEP)), weight, bias)[:rows]
+    if lacking := -rows % _ROW_STEP:
+        x = nn.functional.pad(x, (0, 0, 0, lacking))
+    return _onednn_linear(x, weight, bias)[:rows]
 
 
 def _onednn_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Finding the texts that hold some words, whole or in part, without reading them all."""
 
 from array import array
+from collections import defaultdict
 
 import numpy as np
 
@@ -13,12 +14,16 @@ class TextIndex:
     def __init__(self) -> None:
         self._count = 0
         self._texts_with: dict[str, array[int]] = {}
+        # A search's first keystroke would otherwise gather nearly every term.
+        self._texts_with_character = defaultdict[str, "array[int]"](lambda: array("i"))
         self._blocks = [""]  # the terms, joined: one search rules out a whole block
 
     def add(self, text: str) -> int:
         """Gives the text's number. They count up from 0."""
-        number, texts_with = self._count, self._texts_with
-        for term in set(text.casefold().split()):
+        number, texts_with, text = self._count, self._texts_with, text.casefold()
+        for character in set(text):
+            self._texts_with_character[character].append(number)
+        for term in set(text.split()):
             try:
                 texts_with[term].append(number)
             except KeyError:
@@ -39,5 +44,7 @@ class TextIndex:
         return matching
 
     def _texts_holding(self, word: str) -> "list[array[int]]":
+        if len(word) == 1:
+            return [self._texts_with_character.get(word, array("i"))]
         blocks = (block for block in self._blocks if word in block)
         return [self._texts_with[term] for block in blocks for term in block.split() if word in term]
