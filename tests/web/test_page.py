@@ -181,18 +181,6 @@ def test_a_grid_is_answered_by_keyboard(page):
     expect(page.locator("#grid")).to_contain_text("No unsigned case")
 
 
-def test_progress_is_plotted_and_an_empty_queue_is_a_clean_state(page, served):
-    client = served.client()
-    ok(sign(client, ok(client.post("/api/next")), "No pneumothorax.", despite_conflicts=True))
-    press(page, "g", "p")
-    expect(page.locator("#versions")).to_contain_text("trained from scratch")
-    expect(page.get_by_role("img", name="Time per case").locator("circle")).not_to_have_count(0)
-    for case in ok(client.get("/api/cases?signed=false")):
-        ok(client.post(f"/api/cases/{case['ref']}/skip"))
-    page.goto(served.origin)
-    expect(page.locator("#empty")).to_be_visible()
-
-
 def test_a_pretrained_writer_adds_a_draft_while_the_page_goes_on(page, served, served_workspace, tmp_path):
     Image.radial_gradient("L").save(tmp_path / "unfamiliar.png")  # so that the answers alone are drafted
     served_workspace.import_cases(Case("for the writer", images=(tmp_path / "unfamiliar.png",)))
@@ -213,3 +201,16 @@ def test_a_pretrained_writer_adds_a_draft_while_the_page_goes_on(page, served, s
         expect(page.locator("#saved")).to_have_text("Saved")
     finally:
         served_workspace.writers().remove()
+
+
+def test_progress_is_plotted_and_an_empty_queue_is_a_clean_state(page, served):
+    """It comes last, since it empties the queue."""
+    client = served.client()
+    ok(sign(client, ok(client.post("/api/next")), "No pneumothorax.", despite_conflicts=True))
+    press(page, "g", "p")
+    expect(page.locator("#versions")).to_contain_text("trained from scratch")
+    expect(page.get_by_role("img", name="Time per case").locator("circle")).not_to_have_count(0)
+    for case in ok(client.get("/api/cases?signed=false")):
+        ok(client.post(f"/api/cases/{case['ref']}/skip"))
+    page.goto(served.origin)
+    expect(page.locator("#empty")).to_be_visible()

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, config, uid
 from pydicom.datadict import dictionary_VR
+from pydicom.dataset import validate_file_meta
 from pydicom.multival import MultiValue
 from pydicom.valuerep import DA, TM, validate_value
 
@@ -113,6 +114,9 @@ def _instance(study: Dataset, sop_class: str, series: str, instance: str) -> Dat
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     dataset.file_meta.MediaStorageSOPClassUID = dataset.SOPClassUID
     dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    # The DICOMweb client writes the file meta information as it finds it, but for the group's length.
+    dataset.file_meta.FileMetaInformationGroupLength = 0
+    validate_file_meta(dataset.file_meta)
     return dataset
 
 
