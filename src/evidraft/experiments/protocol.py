@@ -110,6 +110,7 @@ class Trial:
         self.tell(
             f"seed {self.seed}, {arm.name}, round {len(progress.rounds) - 1} of {self.study.rounds}: "
             f"F1 {figures['f1']:.3f}, mAP {figures['map']:.3f}"
+            + ("" if update.get("promoted", True) else f"; the update was refused: {update['reason']}")
         )
 
     def _examples(self, model: Model) -> list[dict[str, Any]]:
