@@ -1,4 +1,4 @@
-"""Work on files, shared among the cores. Hashing, decoding and writing all release the interpreter's lock."""
+"""Work shared among the cores. Threads suit files: hashing, decoding and writing release the interpreter's lock."""
 
 import os
 from collections import deque
@@ -12,6 +12,11 @@ R = TypeVar("R")
 
 THREADS = min(os.cpu_count() or 1, 8)  # each may hold a large image
 SHARE = 8  # items that a thread takes at once
+
+
+def on_half_the_cores() -> dict[str, str]:
+    """The environment for a process that works beside the server. The user's own number of threads stands."""
+    return {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2))} | dict(os.environ)
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

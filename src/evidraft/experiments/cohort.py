@@ -54,8 +54,7 @@ def read_cohort(
     if not cases:
         cause = f" ({imported.problems[0].id}: {imported.problems[0].error})" if imported.problems else ""
         raise TableError(f"a study needs cases with keywords or captions, and none can be read{cause}")
-    if not any(item.case.keywords for item in cases):  # an empty column says nothing
-        cases = [replace(item, case=replace(item.case, keywords=None)) for item in cases]
+    cases = modelling.without_empty_column(cases)
     return Cohort(cases, listed, imported.problems)
 
 

@@ -13,7 +13,6 @@ SUMMARY_WIDTH = 512
 TOKEN_WIDTH = 64
 TOKENS = GRID * GRID
 WHITENING = 0.4  # 0 keeps the principal components' sizes, 1 makes them equal
-MOST_TO_FIT = 4096  # views; more do not change the components
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Compressor(nn.Module):
         self.tokens = Components(grid_width, TOKEN_WIDTH)
 
     def fit(self, views: Sequence[Features]) -> None:
-        summary, grid = self._stack(views[:: len(views) // MOST_TO_FIT + 1])
+        summary, grid = self._stack(views)
         self.summary.fit(summary)
         self.tokens.fit(grid.flatten(0, 1))
 

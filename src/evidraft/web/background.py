@@ -1,6 +1,5 @@
 """What the server does while reviewing goes on: it looks at waiting cases, and learns from signed ones."""
 
-import os
 import subprocess
 import sys
 import threading
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evidraft.errors import EvidraftError
+from evidraft.parallel import on_half_the_cores
 from evidraft.workspace.catalogue import Catalogue, Overview
 
 PAUSE = 1.0  # seconds between looks at the workspace, which a command may have changed
@@ -99,9 +99,8 @@ class Background:
                     self.learning = False
 
     def _learn(self) -> str | None:
-        environment = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2))} | dict(os.environ)
         with subprocess.Popen(
-            self._command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+            self._command, env=on_half_the_cores(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         ) as process:
             while not self._stopping.is_set():
                 try:

@@ -23,7 +23,8 @@ from evidraft.progress import batches, track
 from evidraft.settings import DRAFTS, Writer
 from evidraft.workspace.facts import answers_of
 from evidraft.workspace.layout import MODELS
-from evidraft.workspace.modelling import renamed, views_of
+from evidraft.workspace.live import renamed
+from evidraft.workspace.modelling import views_of
 from evidraft.workspace.versions import load_version
 from evidraft.workspace.writers import Pretrained, Writers
 

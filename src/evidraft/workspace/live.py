@@ -1,5 +1,6 @@
 """The live version, brought up to the workspace's keywords without any training."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -29,9 +30,21 @@ def load_live(folder: Path, settings: Settings) -> Model:
 
 def current_keywords(model: Model, listed: Sequence[Keyword]) -> tuple[Keyword, ...]:
     """The model's keywords as the workspace now has them, in their order, and then the workspace's others."""
-    table = Vocabulary(listed)
-    known = (keyword if (at := table.get(keyword.name)) is None else listed[at] for keyword in model.vocabulary)
-    return tuple(dict.fromkeys([*known, *listed]))
+    return tuple(dict.fromkeys([*_as_listed(model, listed), *listed]))
+
+
+def renamed(model: Model, listed: Sequence[Keyword]) -> Model:
+    """The same weights under today's names. Keywords that have been merged stay apart until the next update."""
+    old, current = model.description.keywords, _as_listed(model, listed)
+    uses = Counter(keyword.name for keyword in current)
+    keywords = tuple(
+        new if new.name != own.name and uses[new.name] == 1 else own for own, new in zip(old, current, strict=True)
+    )
+    if keywords == old:
+        return model
+    twin = Model(replace(model.description, keywords=keywords), model.version)
+    twin.load_state_dict(model.state_dict())
+    return twin.to(model.device).eval()
 
 
 def with_keywords(model: Model, keywords: Sequence[Keyword], training: Callable[[], Sequence[Case]]) -> ReviewModel:
@@ -48,3 +61,8 @@ def with_keywords(model: Model, keywords: Sequence[Keyword], training: Callable[
 
     style = Style.from_reports([Report(c.patient, c.caption, holding(c)) for c in cases if c.caption], lexicon)
     return grown(ReviewModel, replace(description, keywords=tuple(keywords), style=style), model)
+
+
+def _as_listed(model: Model, listed: Sequence[Keyword]) -> list[Keyword]:
+    table = Vocabulary(listed)
+    return [keyword if (at := table.get(keyword.name)) is None else listed[at] for keyword in model.vocabulary]

@@ -1,12 +1,10 @@
 """What stands between a workspace's files and its models: features, labels and answers."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from evidraft.cases import Case, Split, patient_splits
-from evidraft.drafting.model import Model
 from evidraft.errors import ImageError, WorkspaceError
 from evidraft.images.encoder import EncoderId, Features
 from evidraft.images.extraction import BATCH, Extractor, Imported
@@ -43,6 +41,13 @@ def teaching_sides(stored: Sequence[StoredCase]) -> dict[Split, list[StoredCase]
     return {split: [item for item in teaching if splits[item.case.patient] == split] for split in Split}
 
 
+def without_empty_column(stored: list[StoredCase]) -> list[StoredCase]:
+    """Where no case has a keyword, that says nothing of any of them."""
+    if any(item.case.keywords for item in stored):
+        return stored
+    return [replace(item, case=replace(item.case, keywords=None)) for item in stored]
+
+
 def without_test_keywords(keywords: Sequence[Keyword], sides: dict[Split, list[StoredCase]]) -> list[Keyword]:
     """Leaves out the bare tags that only test cases have, so that not even their names come from the test set."""
     tags = {split: {name for item in sides[split] for name in item.case.keywords or ()} for split in Split}
@@ -74,21 +79,6 @@ def examples_of(stored: Sequence[StoredCase], lexicon: Lexicon, extractor: Extra
                 keywords |= added & stated_keywords(case.caption or "", lexicon)
         examples.append(Example(case.patient, views, keywords, case.caption, frozenset() if case.caption else added))
     return examples
-
-
-def renamed(model: Model, listed: Sequence[Keyword]) -> Model:
-    """The same weights under today's names. Keywords that have been merged stay apart until the next update."""
-    table, old = Vocabulary(listed), model.description.keywords
-    current = [keyword if (at := table.get(keyword.name)) is None else listed[at] for keyword in old]
-    uses = Counter(keyword.name for keyword in current)
-    keywords = tuple(
-        new if new.name != own.name and uses[new.name] == 1 else own for own, new in zip(old, current, strict=True)
-    )
-    if keywords == old:
-        return model
-    twin = Model(replace(model.description, keywords=keywords), model.version)
-    twin.load_state_dict(model.state_dict())
-    return twin.to(model.device).eval()
 
 
 def encode_on(cluster: str, stored: Sequence[StoredCase], encoder: str, workspace: Path) -> None:

@@ -3,7 +3,6 @@
 The process reads one job a line and answers with one line. It ends with its standard input, and so with the server.
 """
 
-import os
 import subprocess
 import sys
 import threading
@@ -15,6 +14,7 @@ from pydantic import TypeAdapter
 
 from evidraft.drafting.pretrained.request import Request
 from evidraft.errors import EvidraftError
+from evidraft.parallel import on_half_the_cores
 from evidraft.workspace.writers import Pretrained
 
 REMEMBERED = 64  # finished jobs
@@ -85,10 +85,9 @@ class Scribe:
 
 
 def _start() -> "subprocess.Popen[bytes]":
-    environment = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2))} | dict(os.environ)
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
     # A library's message could quote the prompt, so none reaches the server's log.
-    return subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    return subprocess.Popen(command, env=on_half_the_cores(), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
 
 def _exchange(process: "subprocess.Popen[bytes]", job: Job) -> Written | None:

@@ -121,8 +121,7 @@ def lesson_from(
     changed: set[str],
 ) -> Lesson:
     stored, count = sides[Split.TRAIN] + sides[Split.VALIDATION], len(sides[Split.TRAIN])
-    if not any(item.case.keywords for item in stored):  # an empty column says nothing
-        stored = [replace(item, case=replace(item.case, keywords=None)) for item in stored]
+    stored = modelling.without_empty_column(stored)
     cases = [item.case for item in stored]
     lexicon = modelling.lexicon_for(cases[:count], Vocabulary(keywords))
     if encoder is None and any(case.images for case in cases):

@@ -249,7 +249,8 @@ class Workspace:
 
     def _model(self) -> "tuple[Model, Extractor | None]":
         self._database()
-        from evidraft.workspace.modelling import extractor_for, renamed
+        from evidraft.workspace.live import renamed
+        from evidraft.workspace.modelling import extractor_for
         from evidraft.workspace.versions import load_version
 
         live = live_number(self.path / MODELS)
