@@ -17,9 +17,9 @@ from benchmarks.timing import Row, medians, seconds
 from benchmarks.usual import Captioner
 from evidraft import Settings, Workspace
 from evidraft.demo import synthetic_cases
-from evidraft.keywords.tokens import words_of
-from evidraft.workspace.layout import MODELS
-from evidraft.workspace.versions import load_version
+from evidraft.reading.tokens import words_of
+from evidraft.workspace.models.weights import load_version
+from evidraft.workspace.storage.folder import MODELS
 
 TAUGHT, PICTURES, RADIOGRAPHS = 120, 192, 96
 FULL_SIZE = (2544, 3056)  # as in MIMIC-CXR

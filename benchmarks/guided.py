@@ -19,9 +19,9 @@ from benchmarks.timing import Row, seconds
 from evidraft import DMMCS
 from evidraft.demo.phantom import draw_phantom
 from evidraft.demo.reports import KEYWORDS, choose_findings, write_report
-from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.mentions import stated_keywords
-from evidraft.keywords.vocabulary import Vocabulary
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.vocabulary import Vocabulary
 
 LANGUAGE, VISION = "distilbert/distilgpt2", "HuggingFaceTB/SmolVLM-256M-Instruct"
 PROMPT, QUESTION = "Findings: the chest radiograph demonstrates", "Describe the findings of this chest radiograph."

@@ -12,12 +12,12 @@ from transformers import GPT2Config, GPT2LMHeadModel
 
 from benchmarks.timing import Row, medians
 from evidraft import Settings
-from evidraft.drafting.decoder import Decoder
-from evidraft.drafting.dmmcs import Guide, TagTable
+from evidraft.decoding.decoder import Decoder
+from evidraft.decoding.dmmcs import Guide, TagTable
+from evidraft.decoding.kv_cache import DecoderSteps
+from evidraft.decoding.search import REPEAT, Search, beam_search
+from evidraft.decoding.words import END, START
 from evidraft.drafting.model import BEAMS
-from evidraft.drafting.search import REPEAT, Search, beam_search
-from evidraft.drafting.stepping import DecoderSteps
-from evidraft.drafting.words import END, START
 from evidraft.images.views import SUMMARY_WIDTH, TOKEN_WIDTH, TOKENS, Views
 
 WORDS, KEYWORDS, TAGS, LENGTH = 1000, 64, 5, 40

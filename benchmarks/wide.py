@@ -13,7 +13,7 @@ from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import EncoderId, Features
 from evidraft.images.pixels import file_digest
 from evidraft.progress import batches
-from evidraft.workspace.layout import FEATURES
+from evidraft.workspace.storage.folder import FEATURES
 
 STEMS = ["".join(parts) for parts in product("bdfgklmnprtvz", "aeiou", "bdgklmnrtv", "aeiou", "dlmnrt")]
 STATEMENTS = ("There is a {}.", "A small {} is seen.", "A {} is present in the {site}.", "Stable {} near the {site}.")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from evidraft.demo.reports import KEYWORDS, choose_findings, write_report
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.style import Style
-from evidraft.keywords.answers import Answers
-from evidraft.keywords.archive import Report
-from evidraft.keywords.tokens import words_of
-from evidraft.keywords.vocabulary import Keyword, Vocabulary
-from evidraft.keywords.wordings import learn_lexicon
+from evidraft.reading.answers import Answers
+from evidraft.reading.corpus import Report
+from evidraft.reading.lexicon_learning import learn_lexicon
+from evidraft.reading.tokens import words_of
+from evidraft.reading.vocabulary import Keyword, Vocabulary
 
 
 @dataclass

@@ -8,7 +8,7 @@ from evidraft.errors import EvidraftError
 from evidraft.settings import Settings
 
 if TYPE_CHECKING:
-    from evidraft.drafting.guided import DMMCS
+    from evidraft.decoding.guided import DMMCS
     from evidraft.experiments.plan import Review, Study
     from evidraft.experiments.simulation import simulate
     from evidraft.workspace import Workspace
@@ -17,7 +17,7 @@ __all__ = ["DMMCS", "Case", "EvidraftError", "Review", "Settings", "Study", "Wor
 
 # Imported on first use, so that the model code runs without the database libraries and `--help` is quick.
 _HOMES = {
-    "DMMCS": "evidraft.drafting.guided",
+    "DMMCS": "evidraft.decoding.guided",
     "Review": "evidraft.experiments.plan",
     "Study": "evidraft.experiments.plan",
     "Workspace": "evidraft.workspace",

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evidraft.keywords.vocabulary import Keyword
+from evidraft.reading.vocabulary import Keyword
 
 CHEST, SECTIONS, FUNDUS = archives.chest(), archives.sections(), archives.fundus()
 

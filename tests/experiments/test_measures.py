@@ -11,9 +11,9 @@ from evidraft.experiments.cohort import Cohort, split
 from evidraft.experiments.meteor import meteor_stem
 from evidraft.experiments.results import calibration
 from evidraft.experiments.scoring import Outlook, f1
-from evidraft.keywords.vocabulary import Keyword
 from evidraft.learning.metrics import mean_average_precision
-from evidraft.workspace.store import StoredCase
+from evidraft.reading.vocabulary import Keyword
+from evidraft.workspace.storage.cases import StoredCase
 
 
 def outlook(probability, truth):

@@ -8,11 +8,11 @@ from evidraft.experiments.meteor import meteor_stem
 from evidraft.experiments.plan import Arm, Review, Strategy
 from evidraft.experiments.reviewer import review
 from evidraft.experiments.strategies import doubt_of
-from evidraft.keywords.answers import Answers
+from evidraft.reading.answers import Answers
 from evidraft.settings import Writer
-from evidraft.workspace import modelling
-from evidraft.workspace.store import StoredCase
-from evidraft.workspace.versions import load_version
+from evidraft.workspace.models import examples as modelling
+from evidraft.workspace.models.weights import load_version
+from evidraft.workspace.storage.cases import StoredCase
 from evidraft.workspace.work import Reply
 
 

@@ -10,7 +10,7 @@ from evidraft.cases import Case, Split
 from evidraft.errors import TableError
 from evidraft.formats.datasets.mimic import LABELS
 from evidraft.formats.sources import read_sources
-from evidraft.keywords.vocabulary import Keyword
+from evidraft.reading.vocabulary import Keyword
 
 XML = """<eCitation><uId id="CXR9001"/><MedlineCitation><Article><Abstract>
 <AbstractText Label="INDICATION">Cough</AbstractText><AbstractText Label="FINDINGS">Left opacity.</AbstractText>

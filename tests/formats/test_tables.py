@@ -9,7 +9,7 @@ from evidraft.cases import Case, Split
 from evidraft.errors import TableError
 from evidraft.formats import rows
 from evidraft.formats.tables import read_cases, read_keywords, write_keywords
-from evidraft.keywords.vocabulary import Keyword
+from evidraft.reading.vocabulary import Keyword
 
 CAPTION = "A nodule, ≥ 5 mm."
 FORMS = {

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evidraft.cases import is_held_out
-from evidraft.keywords.predictor import NEVER
 from evidraft.learning.calibration import sureness_bar
+from evidraft.prediction.predictor import NEVER
 
 
 @given(st.integers(0, 1000), st.sampled_from([0.9, 0.98]), st.floats(1, 3))

@@ -127,7 +127,7 @@ def test_a_held_case_is_another_reviewers_to_read_only(client, second, sheet):
 
 
 def test_a_hold_lapses(client, second, monkeypatch):
-    monkeypatch.setattr("evidraft.workspace.review_store.HOLD_SECONDS", -1)
+    monkeypatch.setattr("evidraft.workspace.storage.reviews.HOLD_SECONDS", -1)
     sheet = ok(client.post("/api/next"))
     assert ok(second.post("/api/next"))["ref"] == sheet["ref"]
 

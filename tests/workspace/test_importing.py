@@ -11,8 +11,8 @@ from pydicom import uid
 from evidraft import Case, Workspace
 from evidraft.cases import Split, is_held_out, patient_splits
 from evidraft.errors import ReportError
-from evidraft.keywords.vocabulary import Keyword, Vocabulary
-from evidraft.workspace.facts import answers_of
+from evidraft.reading.header import answers_of
+from evidraft.reading.vocabulary import Keyword, Vocabulary
 
 VOCABULARY = Vocabulary(
     [

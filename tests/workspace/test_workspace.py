@@ -15,9 +15,9 @@ from PIL import Image
 
 from evidraft import Case, EvidraftError, Workspace
 from evidraft.cases import Problem, is_held_out
-from evidraft.workspace import schema
-from evidraft.workspace.database import connect
-from evidraft.workspace.versions import load_version
+from evidraft.workspace.models.weights import load_version
+from evidraft.workspace.storage import schema
+from evidraft.workspace.storage.database import connect
 
 
 def text_cases(count, **changes):
@@ -122,7 +122,7 @@ def test_training_that_is_interrupted_while_saving_leaves_the_last_model(
 def test_an_import_that_is_killed_halfway_leaves_nothing_behind(tmp_path, table):
     source = table(["id", "caption"], *([f"c{n}", "A nodule."] for n in range(50)))
     script = (
-        "import os, sys, evidraft; from evidraft.workspace.store import Store; put = Store.put_cases\n"
+        "import os, sys, evidraft; from evidraft.workspace.storage.cases import Store; put = Store.put_cases\n"
         "Store.put_cases = lambda store, changed: (put(store, changed[:30]), os._exit(9))\n"
         "evidraft.Workspace(sys.argv[1]).import_cases(sys.argv[2])"
     )

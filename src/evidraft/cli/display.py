@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from evidraft.demo import Demo
     from evidraft.drafting.results import Draft, Result
     from evidraft.learning.evaluation import Evaluation
-    from evidraft.workspace.records import Version
+    from evidraft.workspace.models.versions import Version
 
 _LABELS = {
     "map": "mAP",

@@ -8,7 +8,7 @@ import evidraft
 from evidraft.cli.upkeep import Folder
 
 if TYPE_CHECKING:
-    from evidraft.workspace.writers import Pretrained
+    from evidraft.workspace.models.writer import Pretrained
 
 app = typer.Typer(help="Let a pretrained model word the drafts.", no_args_is_help=True, rich_markup_mode=None)
 

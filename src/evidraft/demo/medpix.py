@@ -15,10 +15,10 @@ from evidraft.cases import Split
 from evidraft.demo import SHOWN, Demo, review
 from evidraft.errors import ServerError, WorkspaceError
 from evidraft.formats.tables import read_keywords
-from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.mentions import stated_keywords
-from evidraft.keywords.vocabulary import Role, Vocabulary
 from evidraft.progress import track
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.vocabulary import Role, Vocabulary
 from evidraft.settings import Settings
 from evidraft.workspace import Workspace
 

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from evidraft.keywords.vocabulary import Keyword
+from evidraft.reading.vocabulary import Keyword
 
 # name: (prevalence, has a side, the sentences that state it)
 _FINDINGS = {

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from evidraft.keywords import english
-from evidraft.keywords.answers import Answers
-from evidraft.keywords.tokens import words_of
-from evidraft.keywords.vocabulary import Role, Vocabulary, key_of
+from evidraft.reading import english
+from evidraft.reading.answers import Answers
+from evidraft.reading.tokens import words_of
+from evidraft.reading.vocabulary import Role, Vocabulary, key_of
 
 
 class State(StrEnum):

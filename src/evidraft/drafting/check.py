@@ -11,11 +11,11 @@ from itertools import groupby
 
 from evidraft.drafting.brief import Brief, State
 from evidraft.drafting.habits import Habits, Subject, content_stems, stems_in
-from evidraft.keywords import english
-from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.mentions import Mention, Sentence, Stance, list_items, read, stated_keywords
-from evidraft.keywords.tokens import words_of
-from evidraft.keywords.vocabulary import Role
+from evidraft.reading import english
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.mentions import Mention, Sentence, Stance, list_items, read, stated_keywords
+from evidraft.reading.tokens import words_of
+from evidraft.reading.vocabulary import Role
 
 WHOLE_STUDY = ""  # the subject of "no abnormality is seen"
 _PUNCTUATION = frozenset(";:()")

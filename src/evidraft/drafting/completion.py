@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 
 from evidraft import evidence as logic
+from evidraft.decoding.decoder import MAX_WORDS, Memory
+from evidraft.decoding.words import END, START, UNKNOWN
 from evidraft.drafting.brief import Brief
-from evidraft.drafting.decoder import MAX_WORDS, Memory
 from evidraft.drafting.model import Model
-from evidraft.drafting.words import END, START, UNKNOWN
-from evidraft.keywords import english
-from evidraft.keywords.tokens import tokenize
+from evidraft.reading import english
+from evidraft.reading.tokens import tokenize
 
 OPENINGS = 6  # the likeliest next words, each of which is continued
 MOST_WORDS = 8

@@ -10,8 +10,8 @@ from evidraft.drafting.consensus import Consensus
 from evidraft.drafting.frames import Frames
 from evidraft.drafting.sentences import PLAIN_NORMAL, Sentences
 from evidraft.drafting.terms import Term
-from evidraft.keywords import english
-from evidraft.keywords.tokens import words_of
+from evidraft.reading import english
+from evidraft.reading.tokens import words_of
 from evidraft.settings import DRAFTS
 
 MOST_ALIKE = 0.8  # drafts that share more of their words than this are not worth offering twice

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from evidraft.keywords.tokens import Words, words_of
+from evidraft.reading.tokens import Words, words_of
 
 ORDERS = {1: 1, 2: 2, 3: 4, 4: 8}  # with their weights: each order matches about half as often as the last
 RECALL_WEIGHT = 2.0  # β² of the F-measure

@@ -9,11 +9,11 @@ from statistics import mean
 
 from evidraft.drafting.check import Check
 from evidraft.drafting.spelling import Spelling
-from evidraft.keywords import english
-from evidraft.keywords.archive import ReadArchive, count_patients, placed_sentences
-from evidraft.keywords.mentions import Sentence, Stance
-from evidraft.keywords.tokens import Words
-from evidraft.keywords.vocabulary import STUDY_ROLES, Role
+from evidraft.reading import english
+from evidraft.reading.corpus import ReadArchive, count_patients, placed_sentences
+from evidraft.reading.mentions import Sentence, Stance
+from evidraft.reading.tokens import Words
+from evidraft.reading.vocabulary import STUDY_ROLES, Role
 
 MOST_SENTENCES = 2000
 MOST_FRAMES = 8

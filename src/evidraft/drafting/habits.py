@@ -11,12 +11,12 @@ import numpy as np
 from scipy import sparse
 from scipy.special import pdtr
 
-from evidraft.keywords import english
-from evidraft.keywords.archive import ReadArchive, count_patients, placed_sentences
-from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.mentions import Sentence, Stance
-from evidraft.keywords.tokens import Words
-from evidraft.keywords.vocabulary import Role
+from evidraft.reading import english
+from evidraft.reading.corpus import ReadArchive, count_patients, placed_sentences
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.mentions import Sentence, Stance
+from evidraft.reading.tokens import Words
+from evidraft.reading.vocabulary import Role
 
 T = TypeVar("T")
 

@@ -8,21 +8,21 @@ import torch
 from torch import Tensor, nn
 
 from evidraft import evidence as logic
+from evidraft.decoding.decoder import MAX_WORDS, Decoder, Memory
+from evidraft.decoding.dmmcs import Guide, TagTable
+from evidraft.decoding.kv_cache import DecoderSteps
+from evidraft.decoding.sampling import sample
+from evidraft.decoding.search import Search, beam_search
+from evidraft.decoding.words import END, START, UNKNOWN, WordList, padded
 from evidraft.drafting.brief import Brief, State
-from evidraft.drafting.decoder import MAX_WORDS, Decoder, Memory
-from evidraft.drafting.dmmcs import Guide, TagTable
 from evidraft.drafting.results import Draft, Opinion, Result, Word
-from evidraft.drafting.sampling import sample
-from evidraft.drafting.search import Search, beam_search
-from evidraft.drafting.stepping import DecoderSteps
 from evidraft.drafting.style import Style
-from evidraft.drafting.words import END, START, UNKNOWN, WordList, padded
 from evidraft.images.encoder import EncoderId, Features
 from evidraft.images.views import Views
-from evidraft.keywords.answers import Answers
-from evidraft.keywords.predictor import KeywordPredictor, Opinions
-from evidraft.keywords.tokens import tokenize
-from evidraft.keywords.vocabulary import Keyword, Role, Vocabulary
+from evidraft.prediction.predictor import KeywordPredictor, Opinions
+from evidraft.reading.answers import Answers
+from evidraft.reading.tokens import tokenize
+from evidraft.reading.vocabulary import Keyword, Role, Vocabulary
 from evidraft.settings import DRAFTS, Settings, Writer
 
 BEAMS = 5

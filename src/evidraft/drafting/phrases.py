@@ -7,8 +7,8 @@ from itertools import pairwise, permutations
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.qualifiers import Qualifiers
 from evidraft.drafting.terms import Form, Term
-from evidraft.keywords import english
-from evidraft.keywords.tokens import words_of
+from evidraft.reading import english
+from evidraft.reading.tokens import words_of
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from evidraft.drafting.brief import Brief, State
 from evidraft.drafting.check import Check, Claims, Span
-from evidraft.keywords import english
-from evidraft.keywords.answers import Answers
-from evidraft.keywords.tokens import words_of
-from evidraft.keywords.vocabulary import Role
+from evidraft.reading import english
+from evidraft.reading.answers import Answers
+from evidraft.reading.tokens import words_of
+from evidraft.reading.vocabulary import Role
 
 GUESSED = (State.PREDICTED, State.ABSENT)
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evidraft.keywords import english
-from evidraft.keywords.tokens import words_of
+from evidraft.reading import english
+from evidraft.reading.tokens import words_of
 
 _AMOUNTS = frozenset({"multiple", "several", "numerous", "scattered", "few", "two", "three", "four"})
 _HEDGES = frozenset({"possible", "probable", "suspected", "questionable", "equivocal", "presumed", "likely"})

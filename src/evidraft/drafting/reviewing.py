@@ -7,7 +7,7 @@ import torch
 
 from evidraft.drafting.model import Model, Query
 from evidraft.images.views import Views
-from evidraft.keywords.predictor import Opinions
+from evidraft.prediction.predictor import Opinions
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from evidraft.drafting.brief import Brief
 from evidraft.drafting.frames import Frames
 from evidraft.drafting.phrases import Phrase, Phraser, study_phrase
 from evidraft.drafting.terms import Form, Term
-from evidraft.keywords import english
-from evidraft.keywords.vocabulary import STUDY_ROLES, Role, Vocabulary
+from evidraft.reading import english
+from evidraft.reading.vocabulary import STUDY_ROLES, Role, Vocabulary
 
 PLAIN_LEADS = ("{study} image of the {region}", "{study} image")
 PLAIN_STATEMENT = "there {be} {findings}."

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from evidraft.keywords import english
-from evidraft.keywords.archive import ReadArchive, count_patients
-from evidraft.keywords.tokens import tokenize
+from evidraft.reading import english
+from evidraft.reading.corpus import ReadArchive, count_patients
+from evidraft.reading.tokens import tokenize
 
 HYPHENATED_SHARE = 0.25  # writers leave out a due hyphen far more often than they add a wrong one
 _ACRONYM = re.compile(r"ct|mri?|pet|oct|flair|stir|dwi|copd|[ctl]\d{1,2}")

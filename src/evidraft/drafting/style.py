@@ -9,9 +9,9 @@ from evidraft.drafting.frames import Frames
 from evidraft.drafting.habits import Habits
 from evidraft.drafting.spelling import Spelling
 from evidraft.drafting.terms import Term, learn_terms
-from evidraft.keywords.archive import Report, read_archive
-from evidraft.keywords.lexicon import Lexicon, Wording
-from evidraft.keywords.vocabulary import Vocabulary
+from evidraft.reading.corpus import Report, read_archive
+from evidraft.reading.lexicon import Lexicon, Wording
+from evidraft.reading.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)

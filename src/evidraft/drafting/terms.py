@@ -9,12 +9,12 @@ from statistics import fmean
 
 from evidraft.drafting.habits import Habits, content_stems
 from evidraft.drafting.spelling import Spelling
-from evidraft.keywords import english
-from evidraft.keywords.archive import ReadArchive, count_patients, placed_sentences
-from evidraft.keywords.lexicon import Lexicon, natural_name
-from evidraft.keywords.mentions import Mention, Sentence, Stance
-from evidraft.keywords.tokens import Words, words_of
-from evidraft.keywords.vocabulary import STUDY_ROLES, Keyword, Role
+from evidraft.reading import english
+from evidraft.reading.corpus import ReadArchive, count_patients, placed_sentences
+from evidraft.reading.lexicon import Lexicon, natural_name
+from evidraft.reading.mentions import Mention, Sentence, Stance
+from evidraft.reading.tokens import Words, words_of
+from evidraft.reading.vocabulary import STUDY_ROLES, Keyword, Role
 from evidraft.settings import MIN_PATIENTS
 
 PLURAL_MAJORITY = 3  # a plural claims a number, so it is used only where it is this much commoner ("clips")

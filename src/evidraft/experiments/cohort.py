@@ -11,12 +11,12 @@ from pathlib import Path
 from evidraft.cases import Problem, Split
 from evidraft.errors import TableError
 from evidraft.formats.sources import Sources
-from evidraft.keywords.vocabulary import Keyword
+from evidraft.reading.vocabulary import Keyword
 from evidraft.workspace import Workspace, modelling
-from evidraft.workspace.database import connect
-from evidraft.workspace.layout import DATABASE
-from evidraft.workspace.store import StoredCase, transaction
-from evidraft.workspace.teaching import proposed_keywords
+from evidraft.workspace.models.training import proposed_keywords
+from evidraft.workspace.storage.cases import StoredCase, transaction
+from evidraft.workspace.storage.database import connect
+from evidraft.workspace.storage.folder import DATABASE
 
 FIRST_SHARE, TEST_SHARE = 0.4, 0.2
 

@@ -14,10 +14,10 @@ from evidraft.drafting.model import Model
 from evidraft.errors import WorkspaceError
 from evidraft.experiments.reviewer import Reviewed
 from evidraft.experiments.scoring import Outlook
-from evidraft.formats.saving import save
-from evidraft.workspace.layout import MODELS
-from evidraft.workspace.records import Record, read_record
-from evidraft.workspace.versions import load_version, save_version
+from evidraft.files import save
+from evidraft.workspace.models.versions import Record, read_record
+from evidraft.workspace.models.weights import load_version, save_version
+from evidraft.workspace.storage.folder import MODELS
 
 FORMAT = 1
 

@@ -19,15 +19,16 @@ from evidraft.experiments.plan import MOST_ROUNDS, Arm, Strategy, Study
 from evidraft.experiments.reviewer import review
 from evidraft.experiments.strategies import doubt_of, settings_for
 from evidraft.images.encoder import EncoderId
-from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.vocabulary import Vocabulary
 from evidraft.learning.examples import Example
 from evidraft.learning.updating import Lesson
 from evidraft.progress import batches
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.vocabulary import Vocabulary
 from evidraft.settings import QUESTIONS, Settings
-from evidraft.workspace import modelling, teaching
-from evidraft.workspace.records import Record
-from evidraft.workspace.store import StoredCase
+from evidraft.workspace.models import examples as modelling
+from evidraft.workspace.models import training as teaching
+from evidraft.workspace.models.versions import Record
+from evidraft.workspace.storage.cases import StoredCase
 
 EXAMPLES = 6
 

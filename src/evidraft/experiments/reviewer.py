@@ -13,9 +13,9 @@ from evidraft.experiments.strategies import ask
 from evidraft.learning.examples import Example
 from evidraft.learning.feedback import word_uncertainty
 from evidraft.learning.promotion import drafts_for
+from evidraft.reading.header import answers_of
 from evidraft.settings import Writer
-from evidraft.workspace.facts import answers_of
-from evidraft.workspace.store import StoredCase
+from evidraft.workspace.storage.cases import StoredCase
 from evidraft.workspace.work import Answer, Feedback, Reply, settled
 
 

@@ -11,12 +11,12 @@ from evidraft.drafting.model import Model, Query
 from evidraft.experiments.meteor import meteor_stem
 from evidraft.experiments.plan import Strategy
 from evidraft.experiments.strategies import ask
-from evidraft.keywords.answers import Answers
-from evidraft.keywords.vocabulary import Role
 from evidraft.learning import metrics
 from evidraft.learning.examples import Example, labels_of
 from evidraft.learning.promotion import drafts_for
 from evidraft.progress import batches
+from evidraft.reading.answers import Answers
+from evidraft.reading.vocabulary import Role
 from evidraft.settings import Writer
 
 BATCH = 32

@@ -12,7 +12,7 @@ from evidraft.experiments.plots import plots_of
 from evidraft.experiments.protocol import Trial
 from evidraft.experiments.report import report_of
 from evidraft.experiments.results import Json, results_of
-from evidraft.formats.saving import save
+from evidraft.files import save
 from evidraft.formats.sources import Sources
 from evidraft.images.encoder import EncoderId
 

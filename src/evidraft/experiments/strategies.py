@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from evidraft.drafting.model import Model, Query
 from evidraft.experiments.plan import Strategy
-from evidraft.keywords.network import KeywordNetwork
-from evidraft.keywords.noise import NoisyWeight
-from evidraft.keywords.predictor import Opinions
 from evidraft.learning.feedback import Doubt, query_score
+from evidraft.prediction.bayes_by_backprop import NoisyWeight
+from evidraft.prediction.network import KeywordNetwork
+from evidraft.prediction.predictor import Opinions
 from evidraft.settings import Settings
 
 DRAWS = 10

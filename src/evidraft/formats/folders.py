@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError, TableError
-from evidraft.formats.reading import Reading, resolved
+from evidraft.formats.intake import Reading, resolved
 from evidraft.images.files import DICOM_SUFFIXES, PICTURE_SUFFIXES, file_and_frame, is_dicom
 
 

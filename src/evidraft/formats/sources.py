@@ -7,7 +7,7 @@ from pathlib import Path
 from evidraft.cases import Case
 from evidraft.formats.datasets import read_dataset
 from evidraft.formats.folders import read_folder, with_headers
-from evidraft.formats.reading import Reading, resolved
+from evidraft.formats.intake import Reading, resolved
 from evidraft.formats.rows import is_table
 from evidraft.formats.tables import read_cases
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from evidraft.cases import Case, Split
 from evidraft.errors import TableError
+from evidraft.files import save
 from evidraft.formats.columns import Columns
 from evidraft.formats.folders import with_headers
-from evidraft.formats.reading import resolved
+from evidraft.formats.intake import resolved
 from evidraft.formats.rows import Row, csv_lines, read_rows, term
-from evidraft.formats.saving import save
-from evidraft.keywords.vocabulary import Keyword, key_of
+from evidraft.reading.vocabulary import Keyword, key_of
 
 CASE_COLUMNS = {
     "id": ("case", "case id", "study id", "uid", "image id"),

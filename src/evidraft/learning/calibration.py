@@ -9,9 +9,9 @@ from torch import Tensor
 
 from evidraft import evidence as logic
 from evidraft.images.views import Views
-from evidraft.keywords.predictor import NEVER, KeywordPredictor, calibrated
-from evidraft.keywords.vocabulary import Role
 from evidraft.learning.examples import Example, known_of, labels_of
+from evidraft.prediction.predictor import NEVER, KeywordPredictor, calibrated
+from evidraft.reading.vocabulary import Role
 
 PRECISION_TO_ASSERT = 9 / 10
 PRECISION_TO_DENY = 49 / 50

@@ -8,12 +8,12 @@ import numpy as np
 from evidraft.drafting.brief import State
 from evidraft.drafting.model import Model, Query
 from evidraft.drafting.results import Result
-from evidraft.keywords.answers import Answers
-from evidraft.keywords.mentions import stated_keywords
-from evidraft.keywords.vocabulary import Role
 from evidraft.learning import metrics
 from evidraft.learning.examples import Example, labels_of
 from evidraft.progress import batches, track
+from evidraft.reading.answers import Answers
+from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.vocabulary import Role
 from evidraft.settings import Writer
 
 BATCH = 32

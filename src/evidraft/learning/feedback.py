@@ -10,13 +10,13 @@ from torch import Tensor
 from evidraft import evidence as logic
 from evidraft.drafting.model import Model, Query
 from evidraft.drafting.results import Draft
-from evidraft.keywords.answers import Answers
-from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.mentions import read, stated_keywords
-from evidraft.keywords.predictor import Opinions
-from evidraft.keywords.vocabulary import Role
 from evidraft.learning.examples import Example, known_of, labels_of, mask_of
+from evidraft.prediction.predictor import Opinions
 from evidraft.progress import batches
+from evidraft.reading.answers import Answers
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.mentions import read, stated_keywords
+from evidraft.reading.vocabulary import Role
 
 REPORTED_ROLES = (Role.FINDING, Role.ANATOMY, Role.SIDE)  # a signed report names these if they hold
 

@@ -11,17 +11,17 @@ import torch
 from torch import Tensor
 
 from evidraft.cases import Case
+from evidraft.decoding.words import learn_words
 from evidraft.device import fastest_precision
 from evidraft.drafting.model import Model
-from evidraft.drafting.pretrained.author import MOST_TOKENS, Author, peft
 from evidraft.drafting.pretrained.request import Request, prompt_for
-from evidraft.drafting.words import learn_words
+from evidraft.drafting.pretrained.writer import MOST_TOKENS, Author, peft
 from evidraft.errors import WorkspaceError
-from evidraft.keywords import english
-from evidraft.keywords.archive import Report
-from evidraft.keywords.mentions import read
-from evidraft.keywords.tokens import tokenize
 from evidraft.learning.loop import descend
+from evidraft.reading import english
+from evidraft.reading.corpus import Report
+from evidraft.reading.mentions import read
+from evidraft.reading.tokens import tokenize
 
 MASK = "___"
 IGNORED = -100

@@ -10,10 +10,10 @@ import numpy as np
 from sacrebleu import BLEU
 from sklearn.metrics import average_precision_score
 
-from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.mentions import stated_keywords
-from evidraft.keywords.tokens import Words, words_of
-from evidraft.keywords.vocabulary import Role
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.tokens import Words, words_of
+from evidraft.reading.vocabulary import Role
 
 ROUGE_BETA = 1.2
 CIDER_SIGMA = 6.0

@@ -12,11 +12,11 @@ from torch import Tensor
 from evidraft.drafting.model import Model, Query
 from evidraft.drafting.results import Draft
 from evidraft.errors import AnswerError
-from evidraft.keywords.answers import Answers
 from evidraft.learning import metrics
 from evidraft.learning.calibration import FEWEST_PATIENTS, enough_of
 from evidraft.learning.examples import Example, known_of, labels_of
 from evidraft.progress import batches
+from evidraft.reading.answers import Answers
 from evidraft.settings import Writer
 
 NOISE = 2.0  # standard errors of the difference, paired by patient

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from evidraft.decoding.decoder import MAX_WORDS
+from evidraft.decoding.words import learn_words
 from evidraft.device import best_device
-from evidraft.drafting.decoder import MAX_WORDS
 from evidraft.drafting.model import Description, Model
 from evidraft.drafting.style import Style
-from evidraft.drafting.words import learn_words
 from evidraft.images.encoder import EncoderId
-from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.tokens import words_of
 from evidraft.learning.calibration import calibrate
 from evidraft.learning.examples import Example, reports_of, some_views
 from evidraft.learning.feedback import Targets
-from evidraft.learning.keywords import fit_keywords
-from evidraft.learning.writing import choose_alpha, fit_decoder, fit_tags
+from evidraft.learning.fit_decoder import choose_alpha, fit_decoder, fit_tags
+from evidraft.learning.fit_keywords import fit_keywords
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.tokens import words_of
 from evidraft.settings import Settings
 
 

@@ -7,15 +7,15 @@ import torch
 
 from evidraft.drafting.model import Model
 from evidraft.images.encoder import EncoderId
-from evidraft.keywords.lexicon import Lexicon
 from evidraft.learning.calibration import calibrate
 from evidraft.learning.examples import Example, some_views
 from evidraft.learning.feedback import Doubt, Targets, guessed_targets, query_score, unchosen_drafts
-from evidraft.learning.growth import grown
-from evidraft.learning.keywords import fit_keywords
+from evidraft.learning.fit_decoder import fit_decoder, fit_tags
+from evidraft.learning.fit_keywords import fit_keywords
 from evidraft.learning.loop import Rehearsal
+from evidraft.learning.resizing import grown
 from evidraft.learning.training import describe
-from evidraft.learning.writing import fit_decoder, fit_tags
+from evidraft.reading.lexicon import Lexicon
 from evidraft.settings import GUESS_SHARE, Settings
 
 KEYWORD_ROWS = 2048  # rehearsed in an update, however large the archive

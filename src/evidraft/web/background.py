@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evidraft.errors import EvidraftError
 from evidraft.parallel import on_half_the_cores
-from evidraft.workspace.catalogue import Catalogue, Overview
+from evidraft.workspace.review.worklist import Catalogue, Overview
 
 PAUSE = 1.0  # seconds between looks at the workspace, which a command may have changed
 PATIENCE = 0.5  # seconds that a step of the survey waits for requests to end

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from evidraft.keywords.answers import MAX_QUALIFIER_LENGTH
+from evidraft.reading.answers import MAX_QUALIFIER_LENGTH
 from evidraft.web import limits
 from evidraft.workspace.work import Answer, Reply, Work
 

@@ -13,8 +13,8 @@ from evidraft.images.pixels import read_grey, read_shown
 from evidraft.web import limits
 from evidraft.web.bodies import Search
 from evidraft.web.context import Ref, Reviewer, Served
-from evidraft.workspace.catalogue import Entry, Found
 from evidraft.workspace.importing import Imported
+from evidraft.workspace.review.worklist import Entry, Found
 
 LONGEST_SIDE = 4096  # pixels that are sent to the page
 

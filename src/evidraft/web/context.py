@@ -7,7 +7,7 @@ from fastapi import Depends, Path, Request
 
 from evidraft.web.background import Background
 from evidraft.workspace import Workspace
-from evidraft.workspace.desk import Desk
+from evidraft.workspace.review.desk import Desk
 
 
 @dataclass(frozen=True)

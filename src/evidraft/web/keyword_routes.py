@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter
 
-from evidraft.keywords.vocabulary import Keyword
+from evidraft.reading.vocabulary import Keyword
 from evidraft.web.bodies import Grid, GridAnswers, NewKeyword, Renaming
 from evidraft.web.context import Reviewer, Served
-from evidraft.workspace.curating import Likely
+from evidraft.workspace.review.curating import Likely
 
 router = APIRouter(prefix="/keywords", tags=["keywords"])
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter
 from evidraft.web.background import reports_due
 from evidraft.web.bodies import Rollback
 from evidraft.web.context import Reviewer, Served
-from evidraft.workspace.catalogue import Period
-from evidraft.workspace.records import Version
+from evidraft.workspace.models.versions import Version
+from evidraft.workspace.review.worklist import Period
 
 router = APIRouter(tags=["learning"])
 

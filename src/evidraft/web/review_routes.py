@@ -6,10 +6,10 @@ from fastapi import APIRouter
 
 from evidraft.web.bodies import Focus, Saving, Signing, WorkBody
 from evidraft.web.context import Ref, Reviewer, Served
-from evidraft.workspace.catalogue import Insight
-from evidraft.workspace.offers import Offer
-from evidraft.workspace.review_store import Signature
-from evidraft.workspace.sheets import Sheet
+from evidraft.workspace.review.pretrained import Offer
+from evidraft.workspace.review.sheet import Sheet
+from evidraft.workspace.review.worklist import Insight
+from evidraft.workspace.storage.reviews import Signature
 
 router = APIRouter(tags=["review"])
 

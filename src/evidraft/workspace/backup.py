@@ -7,7 +7,16 @@ from contextlib import closing
 from pathlib import Path
 
 from evidraft.errors import WorkspaceError
-from evidraft.workspace.layout import DATABASE, FEATURES, MODELS, PROPOSAL, RETRIEVED, UPLOADS, WRITER, models_lock
+from evidraft.workspace.storage.folder import (
+    DATABASE,
+    FEATURES,
+    MODELS,
+    PROPOSAL,
+    RETRIEVED,
+    UPLOADS,
+    WRITER,
+    models_lock,
+)
 
 
 def back_up(workspace: Path, out: Path) -> None:

@@ -12,16 +12,16 @@ from sqlalchemy import Engine
 
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError, NoAnswerError, ReportError, ServerError
+from evidraft.files import save
 from evidraft.formats.dicom.server import Server
 from evidraft.formats.reports import Format, fhir, tables
 from evidraft.formats.reports.document import Document
-from evidraft.formats.saving import save
 from evidraft.parallel import in_threads
 from evidraft.progress import batches, track
-from evidraft.workspace.database import home_of
-from evidraft.workspace.layout import DATABASE
-from evidraft.workspace.naming import Renamer
-from evidraft.workspace.store import BATCH, StoredCase, transaction
+from evidraft.workspace.renaming import Renamer
+from evidraft.workspace.storage.cases import BATCH, StoredCase, transaction
+from evidraft.workspace.storage.database import home_of
+from evidraft.workspace.storage.folder import DATABASE
 
 if TYPE_CHECKING:
     from evidraft.drafting.results import Result

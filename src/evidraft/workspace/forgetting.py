@@ -13,13 +13,13 @@ from evidraft.cases import Split
 from evidraft.errors import NotFoundError
 from evidraft.images.files import file_and_frame
 from evidraft.settings import Settings
-from evidraft.workspace.layout import DATABASE, FEATURES, MODELS, RETRIEVED, UPLOADS, deletion_lock, models_lock
-from evidraft.workspace.live import current_keywords, load_live
-from evidraft.workspace.modelling import teaching_sides
-from evidraft.workspace.records import ROLLBACK, version_numbers
-from evidraft.workspace.store import StoredCase, transaction
-from evidraft.workspace.teaching import train_on
-from evidraft.workspace.writers import Writers
+from evidraft.workspace.models.examples import teaching_sides
+from evidraft.workspace.models.live import current_keywords, load_live
+from evidraft.workspace.models.training import train_on
+from evidraft.workspace.models.versions import ROLLBACK, version_numbers
+from evidraft.workspace.models.writer import Writers
+from evidraft.workspace.storage.cases import StoredCase, transaction
+from evidraft.workspace.storage.folder import DATABASE, FEATURES, MODELS, RETRIEVED, UPLOADS, deletion_lock, models_lock
 
 
 @dataclass(frozen=True)

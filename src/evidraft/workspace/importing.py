@@ -12,12 +12,12 @@ from sqlalchemy import Engine
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError
 from evidraft.formats.dicom.uids import Uids
-from evidraft.formats.reading import Reading, resolved
+from evidraft.formats.intake import Reading, resolved
 from evidraft.images.files import file_and_frame, is_dicom
-from evidraft.keywords.vocabulary import Keyword, Vocabulary, key_of
 from evidraft.parallel import in_threads
 from evidraft.progress import batches, track
-from evidraft.workspace.store import BATCH, Store, StoredCase, transaction
+from evidraft.reading.vocabulary import Keyword, Vocabulary, key_of
+from evidraft.workspace.storage.cases import BATCH, Store, StoredCase, transaction
 
 
 @dataclass

@@ -7,8 +7,8 @@ from sqlalchemy import Engine, select, update
 from sqlalchemy.dialects.sqlite import insert as upsert
 
 from evidraft.errors import EvidraftError, NotFoundError
-from evidraft.workspace.database import begun
-from evidraft.workspace.schema import reviewers, work
+from evidraft.workspace.storage.database import begun
+from evidraft.workspace.storage.schema import reviewers, work
 
 LONGEST_NAME = 64
 

@@ -13,8 +13,8 @@ from sqlalchemy import Engine
 from evidraft.errors import ImageError, TableError
 from evidraft.formats.folders import read_folder
 from evidraft.workspace.importing import Imported, import_cases
-from evidraft.workspace.layout import UPLOADS
-from evidraft.workspace.store import transaction
+from evidraft.workspace.storage.cases import transaction
+from evidraft.workspace.storage.folder import UPLOADS
 
 LONGEST_NAME = 200  # bytes
 

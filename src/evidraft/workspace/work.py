@@ -7,9 +7,9 @@ from enum import StrEnum
 
 from evidraft.cases import Case
 from evidraft.errors import AnswerError
-from evidraft.keywords.answers import Answers
-from evidraft.keywords.vocabulary import Vocabulary
-from evidraft.workspace.facts import answers_of
+from evidraft.reading.answers import Answers
+from evidraft.reading.header import answers_of
+from evidraft.reading.vocabulary import Vocabulary
 
 
 class Reply(StrEnum):

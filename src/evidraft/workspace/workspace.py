@@ -15,29 +15,29 @@ from evidraft.formats.dicom.server import Server, is_address
 from evidraft.formats.reports import Format
 from evidraft.formats.sources import Sources, read_sources
 from evidraft.formats.tables import read_keywords
-from evidraft.keywords.answers import Answers
-from evidraft.keywords.vocabulary import Keyword
+from evidraft.reading.answers import Answers
+from evidraft.reading.vocabulary import Keyword
 from evidraft.settings import Settings, Writer
 from evidraft.workspace.backup import back_up
-from evidraft.workspace.database import connect
 from evidraft.workspace.exporting import Exported, export
 from evidraft.workspace.importing import Imported, import_cases
-from evidraft.workspace.layout import DATABASE, MODELS, RETRIEVED
-from evidraft.workspace.naming import Renamer, rename_keyword
-from evidraft.workspace.records import Version, list_versions, live_number, roll_back
+from evidraft.workspace.models.versions import Version, list_versions, live_number, roll_back
+from evidraft.workspace.models.writer import Writers
+from evidraft.workspace.renaming import Renamer, rename_keyword
 from evidraft.workspace.reviewers import Reviewers
-from evidraft.workspace.store import StoredCase, transaction
+from evidraft.workspace.storage.cases import StoredCase, transaction
+from evidraft.workspace.storage.database import connect
+from evidraft.workspace.storage.folder import DATABASE, MODELS, RETRIEVED
 from evidraft.workspace.uploading import upload
-from evidraft.workspace.writers import Writers
 
 if TYPE_CHECKING:
     from evidraft.drafting.model import Model
     from evidraft.drafting.results import Result
     from evidraft.images.extraction import Extractor
     from evidraft.learning.evaluation import Evaluation
-    from evidraft.workspace.desk import Desk
     from evidraft.workspace.forgetting import Forgotten
-    from evidraft.workspace.teaching import Trained
+    from evidraft.workspace.models.training import Trained
+    from evidraft.workspace.review.desk import Desk
 
 
 class Workspace:
@@ -108,8 +108,8 @@ class Workspace:
     def train(self, settings: Settings | None = None, cluster: str | None = None) -> "Trained":
         """Trains the next model version from scratch. With a Ray `cluster`'s address, the images are encoded there."""
         engine, settings = self._database(), settings or Settings()
-        from evidraft.workspace.modelling import encode_on
-        from evidraft.workspace.teaching import train
+        from evidraft.workspace.models.examples import encode_on
+        from evidraft.workspace.models.training import train
 
         if cluster:
             encode_on(cluster, self._contents()[0], settings.encoder, self.path)
@@ -121,7 +121,7 @@ class Workspace:
         `settings` count only where there is no version yet.
         """
         engine = self._database()
-        from evidraft.workspace.teaching import learn
+        from evidraft.workspace.models.training import learn
 
         return learn(self.path, engine, settings or Settings())
 
@@ -137,7 +137,7 @@ class Workspace:
     def desk(self) -> "Desk":
         """Where cases are handed out, answered and signed. It keeps the live model in memory."""
         engine = self._database()
-        from evidraft.workspace.desk import Desk
+        from evidraft.workspace.review.desk import Desk
 
         return Desk(self.path, engine)
 
@@ -198,8 +198,8 @@ class Workspace:
         found = read_sources(source, columns)
         cases = [replace(case, yes=case.yes + yes, no=case.no + no) for case in found.cases]
         model, extractor = self._model()
-        from evidraft.workspace.drafter import Drafter
-        from evidraft.workspace.resuming import draft_resuming
+        from evidraft.workspace.models.batch import Drafter
+        from evidraft.workspace.models.resuming import draft_resuming
 
         Answers.from_text(yes, no, model.vocabulary)  # a mistake here is one error, and not one for each case
         drafter = Drafter(self.path, model, extractor, Writer(writer))
@@ -215,7 +215,7 @@ class Workspace:
         """Scores the live model on a table of labelled cases or else on the test split, or the held-out patients."""
         model, extractor = self._model()
         from evidraft.learning.evaluation import evaluate
-        from evidraft.workspace import modelling
+        from evidraft.workspace.models import examples as modelling
 
         sides = modelling.teaching_sides(self._contents()[0])
         archive = [item.case.caption for item in sides[Split.TRAIN] if item.case.caption]
@@ -249,9 +249,9 @@ class Workspace:
 
     def _model(self) -> "tuple[Model, Extractor | None]":
         self._database()
-        from evidraft.workspace.live import renamed
-        from evidraft.workspace.modelling import extractor_for
-        from evidraft.workspace.versions import load_version
+        from evidraft.workspace.models.examples import extractor_for
+        from evidraft.workspace.models.live import renamed
+        from evidraft.workspace.models.weights import load_version
 
         live = live_number(self.path / MODELS)
         if not live:

@@ -8,8 +8,8 @@ from evidraft.drafting.check import Check, Claims
 from evidraft.drafting.composer import Composer
 from evidraft.drafting.pretrained.trimming import is_clause, passing, trimmed
 from evidraft.drafting.results import OWN_WRITER, Draft
-from evidraft.keywords.tokens import words_of
-from evidraft.keywords.vocabulary import STUDY_ROLES, Role
+from evidraft.reading.tokens import words_of
+from evidraft.reading.vocabulary import STUDY_ROLES, Role
 
 
 def accepted(

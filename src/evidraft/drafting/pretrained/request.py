@@ -6,8 +6,8 @@ from pathlib import Path
 
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.model import Model
-from evidraft.keywords import english
-from evidraft.keywords.vocabulary import STUDY_ROLES, Role
+from evidraft.reading import english
+from evidraft.reading.vocabulary import STUDY_ROLES, Role
 
 INSTRUCTION = (
     'State these facts in one sentence of a radiology report, such as "There is ..." or "The image shows ...".'

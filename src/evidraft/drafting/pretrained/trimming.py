@@ -5,10 +5,10 @@ from itertools import groupby, pairwise
 
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.check import Check, Claims
-from evidraft.keywords import english
-from evidraft.keywords.mentions import Stance
-from evidraft.keywords.tokens import Words
-from evidraft.keywords.vocabulary import STUDY_ROLES, Role
+from evidraft.reading import english
+from evidraft.reading.mentions import Stance
+from evidraft.reading.tokens import Words
+from evidraft.reading.vocabulary import STUDY_ROLES, Role
 
 _VERBS = english.SHOWING | {"show", "demonstrate", "reveal", "depict"}
 _PRESENTING = english.SEEN | {"there"}

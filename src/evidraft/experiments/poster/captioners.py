@@ -9,8 +9,8 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GPT2LMHeadModel, VisionEncoderDecoderModel, ViTModel
 from transformers.modeling_outputs import BaseModelOutput
 
+from evidraft.decoding.guided.hf_steps import PretrainedSteps
 from evidraft.device import fastest_precision
-from evidraft.drafting.guided.steps import PretrainedSteps
 from evidraft.learning.loop import descend
 
 IGNORED = -100

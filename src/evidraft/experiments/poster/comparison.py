@@ -13,22 +13,22 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
+from evidraft import files
 from evidraft.cases import Case, Problem, Split, is_held_out, patient_splits
+from evidraft.decoding.guided import DMMCS
+from evidraft.decoding.guided.guidance import Method
 from evidraft.device import best_device, fastest_precision
 from evidraft.drafting.brief import State
-from evidraft.drafting.guided import DMMCS
-from evidraft.drafting.guided.guidance import Method
 from evidraft.errors import TableError, WorkspaceError
 from evidraft.experiments.poster.captioners import ShowAndTell, ViTGPT2, fit
 from evidraft.experiments.poster.parts import reduced_tokenizer, see
-from evidraft.formats import saving
 from evidraft.formats.sources import read_sources
-from evidraft.keywords.archive import is_placeholder_caption
-from evidraft.keywords.lexicon import Lexicon
-from evidraft.keywords.mentions import stated_keywords
-from evidraft.keywords.vocabulary import Role, Vocabulary
 from evidraft.learning.metrics import bleu, finding_f1, metric_tokens, rouge_l
 from evidraft.progress import batches, track
+from evidraft.reading.corpus import is_placeholder_caption
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.vocabulary import Role, Vocabulary
 from evidraft.settings import Settings
 from evidraft.workspace import Workspace
 
@@ -171,7 +171,7 @@ class Comparison:
 
     def _kept(self, name: str, make: Callable[[], bytes]) -> bytes:
         if not (self._out / name).exists():
-            saving.save(self._out / name, make())
+            files.save(self._out / name, make())
         return (self._out / name).read_bytes()
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evidraft.errors import TableError
 from evidraft.formats.datasets import imageclef, iu_xray, medpix, mimic, peir
-from evidraft.formats.reading import Reading
+from evidraft.formats.intake import Reading
 
 _READERS = {
     "IU X-Ray (R2Gen's split)": iu_xray.read_r2gen,

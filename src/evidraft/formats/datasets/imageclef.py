@@ -8,10 +8,10 @@ from pathlib import Path
 
 from evidraft.cases import Case
 from evidraft.formats.datasets.layout import image_folder, main_file, read_table
-from evidraft.formats.reading import Reading
+from evidraft.formats.intake import Reading
 from evidraft.formats.rows import read_text
 from evidraft.formats.tables import split_named
-from evidraft.keywords.vocabulary import Keyword, key_of
+from evidraft.reading.vocabulary import Keyword, key_of
 
 CUI = re.compile(r"C\d{7}")
 _CAPTIONS = re.compile(r"(.*caption_prediction_)?(train|valid|test)_(?(1)labels|captions)\.csv")

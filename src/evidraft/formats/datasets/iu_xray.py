@@ -12,7 +12,7 @@ from defusedxml import ElementTree
 from evidraft.cases import Case, Problem
 from evidraft.errors import TableError
 from evidraft.formats.datasets.layout import image_folder, main_file, read_json, read_table
-from evidraft.formats.reading import Reading
+from evidraft.formats.intake import Reading
 from evidraft.formats.rows import MOST_BYTES
 from evidraft.formats.tables import split_named
 

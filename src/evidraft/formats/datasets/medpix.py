@@ -6,8 +6,8 @@ from typing import Any
 
 from evidraft.cases import Case, Split
 from evidraft.formats.datasets.layout import image_folder, main_file, read_json, read_table
-from evidraft.formats.reading import Reading
-from evidraft.keywords.vocabulary import Role
+from evidraft.formats.intake import Reading
+from evidraft.reading.vocabulary import Role
 
 _SPLITS = {"train": Split.TRAIN, "dev": Split.VALIDATION, "test": Split.TEST}
 _MODALITIES = {"CT": "CT", "MR": "MRI"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evidraft.cases import Case
 from evidraft.formats.datasets.layout import main_file, read_table
-from evidraft.formats.reading import Reading
+from evidraft.formats.intake import Reading
 from evidraft.formats.rows import Row, read_text
 from evidraft.formats.tables import split_named
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from evidraft.cases import Case, Split
 from evidraft.formats.datasets.layout import image_folder, main_file, read_json
-from evidraft.formats.reading import Reading
+from evidraft.formats.intake import Reading
 from evidraft.formats.rows import read_text
 
 

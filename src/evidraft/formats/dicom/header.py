@@ -9,7 +9,7 @@ from pydicom import Dataset
 
 from evidraft.formats.dicom.uids import Uids
 from evidraft.images.dicom import frame_count, is_image, number, of_frame, read_dataset, reading
-from evidraft.keywords.vocabulary import Role
+from evidraft.reading.vocabulary import Role
 
 Facts = tuple[tuple[str, str], ...]
 

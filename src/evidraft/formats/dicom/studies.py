@@ -7,7 +7,7 @@ from pathlib import Path
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError
 from evidraft.formats.dicom.header import Header, agreed, read_header
-from evidraft.formats.reading import Reading, resolved
+from evidraft.formats.intake import Reading, resolved
 from evidraft.images.files import file_and_frame, view_of
 from evidraft.images.pixels import fault_of
 from evidraft.parallel import in_threads

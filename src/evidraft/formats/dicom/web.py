@@ -13,12 +13,12 @@ from pydicom import Dataset
 
 from evidraft.cases import Problem
 from evidraft.errors import EvidraftError, ImageError, NoAnswerError, ServerError
+from evidraft.files import save
 from evidraft.formats.dicom.header import Header, header_of
 from evidraft.formats.dicom.server import Server
 from evidraft.formats.dicom.studies import sample_views, study_case
 from evidraft.formats.dicom.uids import derived_uuid
-from evidraft.formats.reading import Reading
-from evidraft.formats.saving import save
+from evidraft.formats.intake import Reading
 from evidraft.images.dicom import reading
 from evidraft.images.files import file_and_frame
 from evidraft.progress import track

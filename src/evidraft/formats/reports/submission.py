@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evidraft.errors import ReportError
+from evidraft.files import save
 from evidraft.formats.datasets.imageclef import CUI
 from evidraft.formats.reports import Submission
-from evidraft.formats.saving import save
 from evidraft.images.files import PICTURE_SUFFIXES
-from evidraft.keywords.vocabulary import Keyword
+from evidraft.reading.vocabulary import Keyword
 
 if TYPE_CHECKING:
     from evidraft.drafting.results import Result

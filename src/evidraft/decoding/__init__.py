@@ -1,0 +1,1 @@
+"""The evidential caption decoder, its searches, and DMMCS."""

@@ -1,0 +1,44 @@
+"""The decoder's vocabulary."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor
+
+from evidraft.reading import english
+from evidraft.reading.corpus import Report, count_patients
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.tokens import words_of
+
+START, END, UNKNOWN = range(3)
+_SPECIAL = ("<start>", "<end>", "<unknown>")
+MOST_WORDS = 10_000
+
+
+def learn_words(reports: Iterable[Report], lexicon: Lexicon) -> tuple[str, ...]:
+    """The keywords' words, and those that enough patients share for none to be a name or a history."""
+    shared = count_patients((report.patient, word) for report in reports for word in words_of(report.text))
+    of_keywords = (word for wording in lexicon.wordings if not wording.narrower for word in wording.words)
+    known = (word for word in list(shared)[:MOST_WORDS] if not english.is_placeholder(word))
+    return tuple(dict.fromkeys([*_SPECIAL, *known, *of_keywords]))
+
+
+class WordList:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = tuple(words)
+        self._ids = {word: i for i, word in enumerate(words)}
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def encode(self, words: Iterable[str]) -> list[int]:
+        return [self._ids.get(word, UNKNOWN) for word in words]
+
+    def decode(self, ids: Iterable[int]) -> list[str]:
+        return [self.words[i] for i in ids]
+
+
+def padded(texts: Sequence[Sequence[int]]) -> Tensor:
+    """[texts, longest], filled with END."""
+    longest = max(map(len, texts))
+    return torch.tensor([[*text, *[END] * (longest - len(text))] for text in texts])

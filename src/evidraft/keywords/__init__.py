@@ -1,1 +1,0 @@
-"""Keywords: their vocabulary, how reports word them, and how they are predicted."""

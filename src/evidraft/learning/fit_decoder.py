@@ -1,0 +1,113 @@
+"""Training the decoder (Eq. 15), and fitting DMMCS to it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+from torch import Tensor
+
+from evidraft import evidence as logic
+from evidraft.decoding.decoder import MAX_WORDS
+from evidraft.decoding.dmmcs import ENDING_NEGATION, NEGATING
+from evidraft.decoding.words import END, START, UNKNOWN, padded
+from evidraft.drafting.model import Model, Query
+from evidraft.images.spool import SpooledViews
+from evidraft.learning.examples import Example, labels_of, weights_of
+from evidraft.learning.loop import Rehearsal, optimise, perturbed
+from evidraft.learning.metrics import finding_f1
+from evidraft.progress import batches, track
+from evidraft.reading import english
+from evidraft.reading.answers import Answers
+from evidraft.reading.tokens import words_of
+from evidraft.settings import Writer
+
+NOISE = 2.0
+ALPHAS = (0.0, 0.15, 0.3, 0.5, 0.7, 0.85)
+MOST_TO_TUNE_ON = 96
+EMBEDDING_WIDTH = 64
+CONTEXT = 4  # words on either side
+
+
+def fit_decoder(
+    model: Model, examples: Sequence[Example], trust: Sequence[Sequence[float]] = (), rehearsal: Rehearsal | None = None
+) -> None:
+    """`trust` weighs the words of each caption (Eq. 16). A word that it leaves out has weight one."""
+    decoder, size, device = model.decoder, model.description.settings.decoder, model.device
+    views = SpooledViews(model.predictor.compressor, [example.views for example in examples])
+    labels, weights = labels_of(examples, len(model.vocabulary)).to(device), weights_of(examples).to(device)
+    captions = [[START, *ids, END][: MAX_WORDS + 1] for ids in _encoded(model, examples)]
+    lengths = torch.tensor([len(caption) - 1 for caption in captions])
+    mean_length = lengths.float().mean()
+
+    def loss(rows: Tensor) -> Tensor:
+        seen = perturbed(views.select(rows), NOISE)
+        # With an image, some true keywords will be neither asked about nor predicted.
+        missed = (torch.rand(labels[rows].shape, device=device) < 0.15) & seen.present.any(1, keepdim=True)
+        longest = int(lengths[rows].max())
+        words, word_weights = padded([captions[row] for row in rows]).to(device), weights[rows, None].repeat(1, longest)
+        for at, row in enumerate(rows.tolist()):
+            if row < len(trust):
+                word_weights[at, : len(trust[row])] *= weights.new_tensor(trust[row][:longest])
+        states = decoder(words[:, :-1], decoder.remember(seen, (labels[rows] & ~missed).float()))
+        real = (torch.arange(longest) < lengths[rows, None]).to(device)
+        losses = logic.evidential_loss(decoder.evidence(states[real]), words[:, 1:][real], size.kl_weight)
+        return (losses * word_weights[real]).sum() / (len(rows) * mean_length)
+
+    optimise(decoder, loss, lengths, size, "Learning to write", rehearsal)
+
+
+def fit_tags(model: Model, examples: Sequence[Example]) -> None:
+    """A tag's embedding is the centroid of the words by which the archive names it."""
+    captions, table = _encoded(model, examples), model.tags
+    vectors = word_vectors(captions, len(model.words))
+    names = (
+        model.words.encode(filter(english.is_content, words_of(term.text))) for term in model.description.style.terms
+    )
+    tags = torch.stack([vectors[name].sum(0) for name in names])
+    table.similarity = (vectors @ torch.nn.functional.normalize(tags).T).to(model.device)
+    table.negates, table.ends_negation = (
+        torch.tensor([word in cues for word in model.words.words], device=model.device)
+        for cues in (NEGATING, ENDING_NEGATION)
+    )
+    table.fit_mmcs(captions, [example.keywords for example in examples])
+
+
+def word_vectors(captions: Sequence[Sequence[int]], words: int) -> Tensor:
+    """Unit vectors from the archive's own co-occurrences: the SVD of positive pointwise mutual information."""
+    text = np.array([word for caption in captions for word in (*caption, *[END] * CONTEXT)] or [END] * (CONTEXT + 1))
+    left, right = (
+        np.concatenate([text[cut(gap)] for gap in range(1, CONTEXT + 1)])
+        for cut in (lambda g: slice(-g), lambda g: slice(g, None))
+    )
+    known = (left > UNKNOWN) & (right > UNKNOWN)
+    counts = sparse.coo_array((np.ones(known.sum()), (left[known], right[known])), shape=(words, words))
+    counts = (counts + counts.T).tocoo()
+    totals = counts.sum(1)
+    counts.data = np.log(counts.data * totals.sum() / (totals[counts.row] * totals[counts.col])).clip(min=0)
+    vectors = randomized_svd(counts.tocsr(), min(EMBEDDING_WIDTH, words), random_state=0)[0] * (totals > 0)[:, None]
+    return torch.nn.functional.normalize(torch.from_numpy(vectors).float())
+
+
+@torch.no_grad()
+def choose_alpha(model: Model, held_out: Sequence[Example]) -> None:
+    """The α at which guided beam search, given the true keywords, words the findings best."""
+    cases = [example for example in held_out if example.keywords]
+    cases = cases[:: len(cases) // MOST_TO_TUNE_ON + 1]
+    if not cases:
+        return
+    every = range(len(model.vocabulary))
+    queries = [Query("", example.views, Answers.from_truth(example.keywords, every)) for example in cases]
+    considered = [model.consider(batch) for batch in batches(queries, 32)]
+    inputs = [(model.decoder.remember(views, opinions.weight), opinions.weight > 0) for views, opinions in considered]
+    scores = {}
+    for alpha in track(ALPHAS, "Choosing α"):
+        model.tags.alpha.fill_(alpha)
+        texts = [" ".join(own[0]) for memory, tags in inputs for own in model.decode(memory, tags, Writer.DMMCS)]
+        scores[alpha] = finding_f1(texts, [example.keywords for example in cases], model.composer.check.lexicon).micro
+    model.tags.alpha.fill_(max(scores, key=scores.__getitem__))
+
+
+def _encoded(model: Model, examples: Sequence[Example]) -> list[list[int]]:
+    return [model.words.encode(words_of(example.caption or "")) for example in examples]

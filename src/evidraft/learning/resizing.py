@@ -1,0 +1,89 @@
+"""A model with room for keywords and words that it was not trained on."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from evidraft.device import best_device
+from evidraft.drafting.model import Description, Model
+from evidraft.drafting.style import Style
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.vocabulary import Keyword, Vocabulary
+
+warnings.filterwarnings("ignore", "Initializing zero-element tensors")  # a workspace may have no keywords yet
+
+M = TypeVar("M", bound=Model)
+
+UNTAUGHT_PREVALENCE = 0.05  # so that a keyword which was never taught is never predicted
+
+_BY_KEYWORD = (
+    *(f"predictor.{name}" for name in ("scale", "shift", "presence_bar", "absence_bar", "network.prevalence")),
+    *(f"predictor.network.transformer.{name}" for name in ("keyword", "confirmed", "rejected", "output")),
+    "decoder.keyword",
+    "tags.mmcs",
+)
+_BY_WORD = ("decoder.word", "decoder.bias", "tags.negates", "tags.ends_negation")
+
+
+def grown(kind: type[M], description: Description, old: Model | None, with_predictor: bool = True) -> M:
+    """A model of this description that knows what `old` knows. With none, it knows nothing."""
+    with torch.random.fork_rng():
+        torch.manual_seed(description.settings.seed)
+        model = kind(description, old.version if old else 0).to(best_device()).eval()
+    model.predictor.network.prevalence.fill_(UNTAUGHT_PREVALENCE)
+    if old is None:
+        return model
+    keywords = _pairs(sources_of(description.keywords, old.vocabulary))
+    known = {word: at for at, word in enumerate(old.words.words)}
+    words = _pairs([known.get(word) for word in description.words])
+    before = old.state_dict()
+    for name, new in model.state_dict().items():
+        if name.startswith("predictor.") and not with_predictor:
+            continue
+        if name in _BY_KEYWORD:
+            _carry(new, before[name], keywords)
+        elif name == "predictor.network.direct.output.weight":  # [keywords x (absent, present), width]
+            _carry(new.unflatten(0, (-1, 2)), before[name].unflatten(0, (-1, 2)), keywords)
+        elif name in _BY_WORD:
+            if name == "decoder.bias":
+                new.fill_(before[name].median())
+            _carry(new, before[name], words)
+        elif name == "predictor.network.direct.answers.weight":  # [width, (yes, no) x keywords]
+            target, source = (both.unflatten(1, (2, -1)).movedim(2, 0) for both in (new.zero_(), before[name]))
+            _carry(target, source, keywords)
+        elif name == "tags.similarity":
+            new[words[0][:, None], keywords[0]] = before[name][words[1][:, None], keywords[1]]
+        else:
+            new.copy_(before[name])
+    return model
+
+
+def sources_of(keywords: Sequence[Keyword], old: Vocabulary) -> list[int | None]:
+    """Each keyword's place in an older vocabulary. A renamed one is found by its old name, which is now a synonym."""
+    return [
+        next((at for name in (keyword.name, *keyword.synonyms) if (at := old.get(name)) is not None), None)
+        for keyword in keywords
+    ]
+
+
+def with_more_keywords(description: Description, more: Sequence[Keyword]) -> Description:
+    """The new keywords are worded by their names, until an update has seen how reports word them."""
+    keywords, style = (*description.keywords, *more), description.style
+    plain = Style.from_reports([], Lexicon(Vocabulary(keywords)))
+    return replace(
+        description, keywords=keywords, style=replace(style, terms=style.terms + plain.terms[len(style.terms) :])
+    )
+
+
+def _pairs(sources: Sequence[int | None]) -> Tensor:
+    """[2, kept]: new places above old ones."""
+    kept = [(at, source) for at, source in enumerate(sources) if source is not None]
+    return torch.tensor(kept, dtype=torch.long).view(-1, 2).T
+
+
+def _carry(new: Tensor, old: Tensor, pairs: Tensor) -> None:
+    new[pairs[0]] = old[pairs[1]]

@@ -1,0 +1,1 @@
+"""The evidential keyword network: opinions on keywords, the questions worth asking, and familiarity."""

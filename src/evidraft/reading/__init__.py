@@ -1,0 +1,1 @@
+"""Keywords, answers, and reading reports. Plain Python, without torch."""

@@ -1,0 +1,57 @@
+"""Signed reports as material to learn wording from, and the rule that keeps one patient's words from another."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.mentions import Sentence, read
+from evidraft.settings import MIN_PATIENTS
+
+T = TypeVar("T", bound=Hashable)
+
+_PLACEHOLDER = re.compile(
+    r"\W*(n/?a|none|null|nan|tbd|todo|test|x+|(no )?(caption|description|report)( available)?"
+    r"|see (above|below|\w+ image)|(figure|fig|image|slide)\W*\d*\w?"
+    r"|(replace|insert|enter|type|add)( \w+){0,3} (description|caption|text)\b.*)\W*",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    patient: str
+    text: str
+    keywords: frozenset[int]
+
+
+ReadArchive = Sequence[tuple[Report, list[Sentence]]]
+
+
+def read_archive(reports: Iterable[Report], lexicon: Lexicon) -> ReadArchive:
+    return [(report, read(report.text, lexicon)) for report in reports]
+
+
+def placed_sentences(archive: ReadArchive) -> list[tuple[str, Sentence, float]]:
+    """Every sentence with its patient, and its place in its report from 0 to 1."""
+    return [
+        (report.patient, sentence, (number + 0.5) / len(sentences))
+        for report, sentences in archive
+        for number, sentence in enumerate(sentences)
+    ]
+
+
+def is_placeholder_caption(text: str) -> bool:
+    """A caption that someone typed to get past a form: "1", "replace this description"."""
+    return not re.search(r"[^\W\d_]{2}", text) or bool(_PLACEHOLDER.fullmatch(text))
+
+
+def count_patients(uses: Iterable[tuple[str, T]], at_least: int = MIN_PATIENTS) -> dict[T, int]:
+    """From (patient, thing) pairs, the things that enough patients share, with their number, commonest first."""
+    patients: defaultdict[T, set[str]] = defaultdict(set)
+    for patient, thing in uses:
+        patients[thing].add(patient)
+    counts = [(thing, len(users)) for thing, users in patients.items() if len(users) >= at_least]
+    return dict(sorted(counts, key=lambda count: -count[1]))

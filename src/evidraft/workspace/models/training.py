@@ -1,0 +1,154 @@
+"""Making a workspace's next model version: from scratch, or as an update of the live one."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+
+from sqlalchemy import Engine
+
+from evidraft.cases import Case, Split
+from evidraft.drafting.model import Model
+from evidraft.errors import WorkspaceError
+from evidraft.formats.tables import read_keywords, write_keywords
+from evidraft.images.encoder import EncoderId
+from evidraft.learning import promotion, training
+from evidraft.learning.updating import Lesson, first_targets, update
+from evidraft.reading.corpus import Report
+from evidraft.reading.header import with_header_terms
+from evidraft.reading.proposal import propose_keywords
+from evidraft.reading.vocabulary import Keyword, Vocabulary
+from evidraft.settings import MIN_PATIENTS, Settings
+from evidraft.workspace.models import examples as modelling
+from evidraft.workspace.models.live import current_keywords, load_live, with_keywords
+from evidraft.workspace.models.versions import Quality, Record, Version, read_record, version_numbers
+from evidraft.workspace.models.weights import save_version
+from evidraft.workspace.storage.cases import StoredCase, transaction
+from evidraft.workspace.storage.folder import MODELS, PROPOSAL, models_lock
+from evidraft.workspace.storage.reviews import Marker
+
+OUTGROWN = 1.5  # an archive this many times the size that the weights began with starts them afresh
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: int
+    cases: int
+    held_out: int
+    keywords: int
+    proposal: Path | None  # the keyword table that was proposed, where the cases came without keywords
+
+
+def train(path: Path, engine: Engine, settings: Settings) -> Trained:
+    with models_lock(path):
+        with transaction(engine) as store:
+            stored, keywords, marker = list(store.cases().values()), store.keywords(), store.reviews.marker()
+        return train_on(path, stored, keywords, marker, settings)
+
+
+def train_on(
+    path: Path, stored: Sequence[StoredCase], keywords: Sequence[Keyword], marker: Marker, settings: Settings
+) -> Trained:
+    sides = modelling.teaching_sides(stored)
+    modelling.require_training_cases(sides)
+    keywords = modelling.without_test_keywords(keywords, sides)
+    proposal = None if keywords else path / PROPOSAL
+    if proposal:
+        proposed = proposed_keywords([item.case for item in sides[Split.TRAIN]])
+        if not proposal.exists():  # the user may be editing it
+            write_keywords(proposal, proposed)
+        keywords = read_keywords(proposal)
+    lesson = lesson_from(path, sides, keywords, settings, None, set())
+    model, record = first_version(lesson, settings)
+    version = save_version(path / MODELS, model, replace(record, seen=marker))
+    return Trained(version, len(lesson.training), len(lesson.held_out), len(keywords), proposal)
+
+
+def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
+    folder = path / MODELS
+    with models_lock(path):
+        for leftover in folder.glob(".unfinished-*"):  # of a process that was killed
+            shutil.rmtree(leftover)
+        live = load_live(folder, settings)
+        parent = read_record(folder, live.version) if live.version else Record()
+        with transaction(engine) as store:
+            stored, listed, marker = list(store.cases().values()), store.keywords(), store.reviews.marker()
+            changed = store.reviews.reported_since(parent.seen) | store.reviews.answered_since(parent.seen)
+        sides = modelling.teaching_sides(stored)
+        modelling.require_training_cases(sides)
+        cases = [item.case for item in sides[Split.TRAIN]]
+        keywords = current_keywords(live, modelling.without_test_keywords(listed, sides)) or proposed_keywords(cases)
+        if keywords == live.description.keywords and (not changed or _was_refused(folder, live.version, marker)):
+            return None
+
+        lesson = lesson_from(path, sides, keywords, live.description.settings, live.description.encoder, changed)
+        model, record = next_version(with_keywords(live, keywords, lambda: cases), parent, lesson)
+        record = replace(record, seen=marker)
+        return Version(save_version(folder, model, record), record.promoted, record)
+
+
+def first_version(lesson: Lesson, settings: Settings) -> tuple[Model, Record]:
+    targets = first_targets(lesson, settings)
+    model = training.train(lesson.training, lesson.held_out, lesson.lexicon, lesson.encoder, settings, targets)
+    return model, Record(len(lesson.training), _views(lesson))
+
+
+def next_version(live: Model, parent: Record, lesson: Lesson) -> tuple[Model, Record]:
+    """An update of `live`, whose record is `parent`. Its own record says whether it may go live."""
+    afresh = not live.version or _views(lesson) > OUTGROWN * parent.fitted_on
+    model = update(live, lesson, afresh)
+    new, old = (promotion.score(each, lesson.held_out) for each in (model, live))
+    verdict = promotion.judge(new, old) if live.version else promotion.Verdict(True, "the first version")
+    return model, Record(
+        cases=len(lesson.training),
+        fitted_on=_views(lesson) if afresh else parent.fitted_on,
+        promoted=verdict.promoted,
+        reason=verdict.reason,
+        parent=live.version or None,
+        share=lesson.share,
+        quality=_quality(new),
+        parent_quality=_quality(old) if live.version else None,
+    )
+
+
+def lesson_from(
+    path: Path,
+    sides: dict[Split, list[StoredCase]],
+    keywords: Sequence[Keyword],
+    settings: Settings,
+    encoder: EncoderId | None,
+    changed: set[str],
+) -> Lesson:
+    stored, count = sides[Split.TRAIN] + sides[Split.VALIDATION], len(sides[Split.TRAIN])
+    stored = modelling.without_empty_column(stored)
+    cases = [item.case for item in stored]
+    lexicon = modelling.lexicon_for(cases[:count], Vocabulary(keywords))
+    if encoder is None and any(case.images for case in cases):
+        encoder = EncoderId.from_name(settings.encoder)
+    examples = modelling.examples_of(stored, lexicon, modelling.extractor_for(encoder, path))
+    return Lesson(examples[:count], [case.id in changed for case in cases[:count]], examples[count:], lexicon, encoder)
+
+
+def proposed_keywords(cases: list[Case]) -> list[Keyword]:
+    captions = [Report(c.patient, c.caption, frozenset()) for c in cases if c.caption]
+    proposed = with_header_terms(propose_keywords(captions), cases)
+    if not proposed:
+        raise WorkspaceError(
+            f"no keywords, and no phrase that {MIN_PATIENTS} patients' captions share to propose as one"
+        )
+    return proposed
+
+
+def _was_refused(folder: Path, live: int, marker: Marker) -> bool:
+    """Whether this very update has been tried: it would come out the same."""
+    latest = read_record(folder, version_numbers(folder)[-1]) if live else Record()
+    return not latest.promoted and (latest.parent, latest.seen) == (live, marker)
+
+
+def _views(lesson: Lesson) -> int:
+    return sum(len(example.views) for example in lesson.training)
+
+
+def _quality(scores: promotion.Scores) -> Quality:
+    return Quality(scores.f1, fmean(scores.rouge_l.values()) if scores.rouge_l else None)

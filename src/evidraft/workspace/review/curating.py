@@ -1,0 +1,95 @@
+"""Work on one keyword at a time: adding it, and answering it across many cases."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sqlalchemy import Engine
+
+from evidraft.errors import AnswerError
+from evidraft.reading.vocabulary import Keyword, Vocabulary
+from evidraft.workspace.renaming import clean_name, rename_keyword
+from evidraft.workspace.review.suggestions import Advisors
+from evidraft.workspace.review.worklist import Catalogue
+from evidraft.workspace.storage.cases import transaction
+from evidraft.workspace.work import Answer, Reply, checked, consistent, work_on
+
+MOST_KEYWORDS = 2000
+TIE = 1e-9  # less than any two probabilities differ by, as the survey keeps them
+
+
+@dataclass(frozen=True)
+class Likely:
+    ref: str
+    id: str
+    probability: float | None
+
+
+class Curator:
+    def __init__(self, engine: Engine, advisors: Advisors, catalogue: Catalogue) -> None:
+        self._engine, self._advisors = engine, advisors
+        self._roster, self._survey = catalogue.roster, catalogue.survey
+
+    def keywords(self) -> tuple[Keyword, ...]:
+        return self._advisors.current().model.vocabulary.keywords
+
+    def add_keyword(self, name: str, group: str = "") -> Keyword:
+        """It can be answered and drafted at once, and is predicted after an update. A known name gives its keyword."""
+        name = clean_name(name)
+        self._list_the_models()
+        with transaction(self._engine, writing=True) as store:
+            known = Vocabulary(store.keywords())
+            if (at := known.get(name)) is not None:
+                return known.keywords[at]
+            if len(known) >= MOST_KEYWORDS:
+                raise AnswerError(f"no keyword can be added to a workspace that has {MOST_KEYWORDS}")
+            keyword = Keyword(name, group, any(other.exclusive and other.group == group for other in known))
+            store.put_keywords([keyword])
+        return keyword
+
+    def rename_keyword(self, old: str, new: str) -> Keyword:
+        self._list_the_models()
+        return rename_keyword(self._engine, old, new)
+
+    def likely(self, keyword: str, count: int) -> list[Likely]:
+        """The free, unsigned cases with an image on which the keyword is still open, likeliest first."""
+        vocabulary = self._advisors.current().model.vocabulary
+        index = vocabulary.index(keyword)
+        with self._roster.current() as reviews:
+            table, chances = self._roster.table, self._survey.probabilities(vocabulary.names[index])
+            answered = self._roster.answered(lambda name: vocabulary.get(name) == index)
+            is_open = table["waiting"] & table["has_images"] & ~answered & ~self._roster.marked(reviews.holders())
+            rows = np.flatnonzero(is_open)
+            rows = rows[(table["lot"][rows] * TIE - chances[rows]).argsort()][:count]
+            listed = reviews.listed(self._roster.refs_of(rows))
+        return [Likely(c.ref, c.id, chance or None) for c, chance in zip(listed, chances[rows].tolist(), strict=True)]
+
+    def answer(self, keyword: str, replies: Mapping[str, Reply], reviewer: str) -> list[str]:
+        """Answers one keyword on many cases. It gives the refs that it left: held, signed, or answered otherwise."""
+        vocabulary, left = self._advisors.current().model.vocabulary, []
+        name = vocabulary.names[vocabulary.index(keyword)]
+        with transaction(self._engine, writing=True) as store:
+            for ref, reply in replies.items():
+                case_id = store.reviews.id_of(ref)
+                stored, standing = store.cases(case_id)[case_id], store.reviews.standing(case_id)
+                work = work_on(stored.case, stored.feedback, standing.work)
+                before = consistent(stored.case, work.answers, vocabulary)
+                after = (*before, Answer(name, reply))
+                try:
+                    checked(stored.case, after, vocabulary)
+                except AnswerError:
+                    left.append(ref)
+                    continue
+                if standing.holder or stored.case.caption:
+                    left.append(ref)
+                    continue
+                store.reviews.log_answers(case_id, before, after, reviewer)
+                store.reviews.save(case_id, replace(work, answers=after))
+        return left
+
+    def _list_the_models(self) -> None:
+        """Keywords that were only proposed become the workspace's own, once a reviewer builds on them."""
+        keywords = self.keywords()
+        with transaction(self._engine, writing=True) as store:
+            listed = Vocabulary(store.keywords())
+            store.put_keywords([keyword for keyword in keywords if listed.get(keyword.name) is None])

@@ -1,0 +1,47 @@
+"""The pretrained writer's draft for a case under review."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from evidraft.drafting.pretrained.accepting import accepted
+from evidraft.drafting.pretrained.request import requests_for
+from evidraft.drafting.proofreading import guessed_spans
+from evidraft.workspace.models.writer import Writers
+from evidraft.workspace.review.sheet import Marked
+from evidraft.workspace.review.suggestions import Advisors
+from evidraft.workspace.review.writer_process import Job, Scribe
+from evidraft.workspace.storage.cases import StoredCase
+from evidraft.workspace.work import Work
+
+
+@dataclass(frozen=True)
+class Offer:
+    writer: str  # of the draft, where there is one
+    writing: bool = False
+    draft: Marked | None = None
+    problem: str | None = None
+
+
+class Offers:
+    def __init__(self, path: Path, advisors: Advisors, case_of: Callable[[str], StoredCase]) -> None:
+        self._writers, self._advisors, self._case_of, self._scribe = Writers(path), advisors, case_of, Scribe()
+
+    def offer(self, ref: str, work: Work) -> Offer | None:
+        """It does not wait for the writer. None means that the workspace has no pretrained one."""
+        stored, writer = self._case_of(ref), self._writers.current()
+        if not writer:
+            return None
+        advisor = self._advisors.current()
+        advice = advisor.advise(stored, work.answers) if advisor.model.vocabulary.keywords else None
+        if not (advice and advice.result.drafts):
+            return Offer(writer.label)
+        model, own, images = advisor.model, advice.result.drafts, () if advice.problem else stored.case.images
+        written = self._scribe.ask(ref, Job(writer, requests_for(advice.brief, model, images)))
+        if written is None:
+            return Offer(writer.label, writing=True)
+        if not (kept := accepted(written.texts, writer.label, advice.brief, model.composer, own)):
+            return Offer(writer.label, problem=written.problem)
+        text, author = kept
+        guessed = guessed_spans(model.composer.check, advice.brief, advice.answers, text, "")
+        return Offer(author, draft=Marked(text, guessed))

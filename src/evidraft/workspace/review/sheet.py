@@ -1,0 +1,106 @@
+"""A case as a reviewer sees it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+
+from evidraft.drafting.brief import State
+from evidraft.drafting.check import Span
+from evidraft.drafting.proofreading import conflicts, guessed_spans
+from evidraft.drafting.results import Opinion
+from evidraft.reading.vocabulary import Role
+from evidraft.workspace.review.suggestions import Advice, Advisor
+from evidraft.workspace.storage.reviews import Signature
+from evidraft.workspace.work import Work
+
+
+class Doubt(StrEnum):
+    UNTAUGHT = "not learned yet"
+    VACUITY = "little evidence"
+    DISSONANCE = "conflicting evidence"
+    SLIGHT = "fairly sure"
+
+
+SLIGHT_DOUBT = 0.1  # vacuity and dissonance together
+
+
+@dataclass(frozen=True)
+class Line:
+    """One keyword."""
+
+    name: str
+    role: Role
+    synonyms: tuple[str, ...]
+    excludes: list[str]
+    state: State
+    probability: float | None  # None where the model has not learned the keyword
+    doubt: Doubt
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A text, and the characters of it that rest only on a prediction."""
+
+    text: str
+    guessed: list[Span]
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    model: int  # 0 before the first version
+    unfamiliar: bool
+    problem: str | None
+    keywords: list[Line]
+    questions: list[str]
+    drafts: list[Marked]
+    report: Marked  # what would be signed: the reviewer's text or, until they type, the picked draft
+    conflicts: list[str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    ref: str
+    id: str
+    patient: str
+    views: int
+    revision: int
+    held_by: str | None  # another reviewer, in which case it can only be read
+    history: list[Signature]
+    work: Work
+    suggestions: Suggestions
+
+
+def unadvised(work: Work) -> Suggestions:
+    """For a workspace without keywords, where the reviewer can still type."""
+    return Suggestions(0, False, None, [], [], [], Marked(work.text or "", []), [])
+
+
+def suggestions_for(advisor: Advisor, advice: Advice, work: Work) -> Suggestions:
+    result, check, vocabulary = advice.result, advisor.model.composer.check, advisor.model.vocabulary
+    guessed = partial(guessed_spans, check, advice.brief, advice.answers)
+    drafts = [Marked(draft.text, guessed(draft.text, "")) for draft in result.drafts]
+    if work.text is not None:
+        report = Marked(work.text, guessed(work.text, work.draft))
+    else:
+        report = drafts[min(work.pick, len(drafts) - 1)] if drafts else Marked("", [])
+    rivals = {k: [vocabulary.names[r] for r in group if r != k] for group in vocabulary.exclusive_groups for k in group}
+    lines = [
+        Line(
+            keyword.name,
+            vocabulary.roles[k],
+            keyword.synonyms,
+            rivals.get(k, []),
+            opinion.state,
+            opinion.probability if k in advisor.taught else None,
+            _doubt(opinion) if k in advisor.taught else Doubt.UNTAUGHT,
+        )
+        for k, (keyword, opinion) in enumerate(zip(vocabulary, result.keywords.values(), strict=True))
+    ]
+    found = conflicts(check, advice.answers, report.text)
+    return Suggestions(result.model, result.unfamiliar, advice.problem, lines, result.questions, drafts, report, found)
+
+
+def _doubt(opinion: Opinion) -> Doubt:
+    if opinion.vacuity + opinion.dissonance < SLIGHT_DOUBT:
+        return Doubt.SLIGHT
+    return Doubt.VACUITY if opinion.vacuity >= opinion.dissonance else Doubt.DISSONANCE

@@ -1,0 +1,1 @@
+"""A workspace's SQLite database, and the files of its folder."""

@@ -1,0 +1,230 @@
+"""Reading and writing what reviewers do: work under way, answers, and how each report came about."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement, Connection, case, exists, func, insert, select, true, update
+from sqlalchemy.dialects.sqlite import insert as upsert
+
+from evidraft.errors import NotFoundError
+from evidraft.workspace.storage.schema import SKIPPED, answers, cases, changes, images, reports, reviews, work
+from evidraft.workspace.work import Answer, Feedback, Work
+
+HOLD_SECONDS = 30 * 60  # since the holder's last save
+
+_WORK, _ANSWERS = TypeAdapter(Work), TypeAdapter(tuple[Answer, ...])
+_history = reports.alias()
+LATEST = select(func.max(_history.c.id)).where(_history.c.case_id == cases.c.id).correlate(cases).scalar_subquery()
+UNSIGNED = func.coalesce(reports.c.caption, "") == ""
+_CASES = cases.outerjoin(reports, reports.c.id == LATEST).outerjoin(work, work.c.case_id == cases.c.id)
+
+
+@dataclass(frozen=True)
+class Standing:
+    revision: int  # it rises with every save and every report
+    work: Work | None
+    holder: str | None
+    skipped_by: list[str]
+
+
+class Changed(NamedTuple):
+    """What the worklist needs to know of a case in order to find and rank it."""
+
+    change: int
+    ref: str
+    id: str
+    patient: str
+    has_images: bool
+    report: int  # the latest; 0 where there is none
+    caption: str | None
+    answered: Sequence[str]  # the keywords that are answered or tagged, while it is unsigned
+
+
+class Listed(NamedTuple):
+    ref: str
+    id: str
+    patient: str
+    caption: str | None
+    keywords: list[str] | None
+    reviewer: str | None
+    begun: bool
+
+
+@dataclass(frozen=True)
+class Signature:
+    """One report of a case's history. The last four are None unless it was signed on the page."""
+
+    text: str
+    reviewer: str
+    signed: datetime
+    model: int | None
+    draft: str | None
+    kept: float | None
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class Marker:
+    """How far the history had come."""
+
+    report: int = 0
+    answer: int = 0
+
+
+class ReviewStore:
+    def __init__(self, connection: Connection) -> None:
+        self._execute = connection.execute
+
+    def id_of(self, ref: str) -> str:
+        found = self._execute(select(cases.c.id).where(cases.c.ref == ref)).scalar()
+        if found is None:
+            raise NotFoundError("the workspace has no such case")
+        return found
+
+    def extent(self) -> tuple[int, int]:
+        """The latest change, and the number of cases."""
+        latest, count = select(func.max(changes.c.id)), select(func.count()).select_from(changes)
+        return self._execute(latest).scalar() or 0, self._execute(count).scalar_one()
+
+    def changed_since(self, change: int) -> Iterator[Changed]:
+        has_images = exists().where(images.c.case_id == cases.c.id)
+        query = (
+            select(changes.c.id, *cases.c["ref", "id", "patient"], has_images, *reports.c["id", "caption"])
+            .add_columns(case((UNSIGNED, reports.c.keywords)), case((UNSIGNED, work.c.content)))
+            .select_from(_CASES.join(changes, changes.c.case_id == cases.c.id))
+            .where(changes.c.id > change)
+        )
+        rows = self._execute(query.order_by(changes.c.id))
+        for number, ref, case_id, patient, pictured, report, caption, tags, content in rows:
+            answered = [answer["keyword"] for answer in content["answers"]] if content else tags or ()
+            yield Changed(number, ref, case_id, patient, pictured, report or 0, caption, answered)
+
+    def refs(self) -> set[str]:
+        return set(self._execute(select(cases.c.ref)).scalars())
+
+    def listed(self, refs: Sequence[str]) -> list[Listed]:
+        """Those of these cases that exist, in this order."""
+        query = (
+            select(*cases.c["ref", "id", "patient"], *reports.c["caption", "keywords", "reviewer"])
+            .add_columns(work.c.content.is_not(None))
+            .select_from(_CASES)
+        )
+        found = {row[0]: Listed._make(row) for row in self._execute(query.where(among(cases.c.ref, refs)))}
+        return [found[ref] for ref in refs if ref in found]
+
+    def holders(self) -> dict[str, str]:
+        """By the ref of each case that is held."""
+        held = select(cases.c.ref, work.c.holder).join(work).where(work.c.holder > "", work.c.held_until > time.time())
+        return {row.ref: row.holder for row in self._execute(held)}
+
+    def skipped_by(self, reviewer: str) -> set[str]:
+        """The refs of those cases."""
+        names = func.json_each(work.c.skipped_by).table_valued("value")
+        query = select(cases.c.ref).join(work).where(SKIPPED, exists().where(names.c.value == reviewer))
+        return set(self._execute(query).scalars())
+
+    def standing(self, case_id: str) -> Standing:
+        signed = self._execute(select(func.count()).where(reports.c.case_id == case_id)).scalar_one()
+        row = self._execute(select(work).where(work.c.case_id == case_id)).first()
+        if row is None:
+            return Standing(signed, None, None, [])
+        content = None if row.content is None else _WORK.validate_python(row.content)
+        return Standing(row.saves + signed, content, _holder(row.holder, row.held_until), row.skipped_by)
+
+    def hold(self, case_id: str, reviewer: str) -> None:
+        """A reviewer holds one case at a time."""
+        self._execute(update(work).where(work.c.holder == reviewer).values(holder=None))
+        self._put(case_id, holder=reviewer, held_until=time.time() + HOLD_SECONDS)
+
+    def release(self, case_id: str, skipped_by: Sequence[str]) -> None:
+        self._put(case_id, holder=None, skipped_by=sorted(set(skipped_by)))
+
+    def save(self, case_id: str, content: Work | None) -> None:
+        self._put(case_id, content=content and _WORK.dump_python(content, mode="json"))
+        self._execute(update(work).where(work.c.case_id == case_id).values(saves=work.c.saves + 1))
+
+    def log_answers(self, case_id: str, before: Sequence[Answer], after: Sequence[Answer], reviewer: str) -> None:
+        withdrawn = {answer.keyword for answer in before} - {answer.keyword for answer in after}
+        rows: list[dict[str, Any]] = [{"keyword": name, "reply": None, "qualifiers": []} for name in sorted(withdrawn)]
+        rows += _ANSWERS.dump_python(tuple(answer for answer in after if answer not in before), mode="json")
+        if rows:
+            self._execute(insert(answers).values(case_id=case_id, reviewer=reviewer), rows)
+            self.log_changes([case_id])
+
+    def log_changes(self, case_ids: Sequence[str]) -> None:
+        if case_ids:
+            self._execute(insert(changes).prefix_with("OR REPLACE"), [{"case_id": case_id} for case_id in case_ids])
+
+    def add_review(
+        self, report: int, done: Work, feedback: Feedback, acknowledged: list[str], kept: float | None
+    ) -> None:
+        self._execute(
+            insert(reviews).values(
+                report_id=report,
+                answers=_ANSWERS.dump_python(feedback.answers, mode="json"),
+                model=done.model,
+                draft=done.draft,
+                unchosen=feedback.unchosen,
+                acknowledged=acknowledged,
+                kept=kept,
+                seconds=done.seconds,
+            )
+        )
+
+    def feedback(self, only: Collection[str] | None) -> dict[str, Feedback]:
+        """The answers of each latest report, and those given so far on cases that have no report."""
+        chosen = among(cases.c.id, only)
+        begun = select(cases.c.id, work.c.content).join(work).where(chosen, LATEST.is_(None))
+        signed = select(cases.c.id, reviews.c.answers, reviews.c.unchosen).join_from(
+            cases, reviews, reviews.c.report_id == LATEST
+        )
+        return {
+            id_: Feedback(_ANSWERS.validate_python(content["answers"]))
+            for id_, content in self._execute(begun)
+            if content and content["answers"]
+        } | {
+            id_: Feedback(_ANSWERS.validate_python(given), unchosen)
+            for id_, given, unchosen in self._execute(signed.where(chosen))
+        }
+
+    def history(self, case_id: str) -> list[Signature]:
+        query = select(reports, reviews).outerjoin(reviews).where(reports.c.case_id == case_id)
+        return [
+            Signature(
+                row.caption, row.reviewer, row.signed.replace(tzinfo=UTC), row.model, row.draft, row.kept, row.seconds
+            )
+            for row in self._execute(query.where(reports.c.caption.is_not(None)).order_by(reports.c.id))
+        ]
+
+    def first_reviews(self) -> list[tuple[float, float | None]]:
+        """The seconds and the kept share of first reports: an amendment says nothing of how long a case takes."""
+        earlier = exists().where(
+            _history.c.case_id == reports.c.case_id, _history.c.id < reports.c.id, _history.c.caption.is_not(None)
+        )
+        query = select(reviews.c.seconds, reviews.c.kept).join(reports).where(~earlier).order_by(reviews.c.report_id)
+        return [(seconds, kept) for seconds, kept in self._execute(query)]
+
+    def marker(self) -> Marker:
+        return Marker(*(self._execute(select(func.max(table.c.id))).scalar() or 0 for table in (reports, answers)))
+
+    def reported_since(self, marker: Marker) -> set[str]:
+        return set(self._execute(select(reports.c.case_id).where(reports.c.id > marker.report)).scalars())
+
+    def answered_since(self, marker: Marker) -> set[str]:
+        return set(self._execute(select(answers.c.case_id).where(answers.c.id > marker.answer)).scalars())
+
+    def _put(self, case_id: str, **values: object) -> None:
+        self._execute(upsert(work).values(case_id=case_id, **values).on_conflict_do_update(["case_id"], set_=values))
+
+
+def among(column: ColumnElement[str], values: Collection[str] | None) -> ColumnElement[bool]:
+    """None stands for all. SQLite takes some thousands of values at once."""
+    return true() if values is None else column.in_(values)
+
+
+def _holder(name: str | None, until: float | None) -> str | None:
+    return name if until and until > time.time() else None
