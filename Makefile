@@ -13,6 +13,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Playwright drives Debian's Chromium. Where that cannot be installed, the page's tests are skipped.
 browser:

@@ -12,7 +12,7 @@ from evidraft.cases import Case
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import EncoderId, Features
 from evidraft.images.pixels import file_digest
-from evidraft.progress import batches
+from evidraft.parallel import batches
 from evidraft.workspace.storage.folder import FEATURES
 
 STEMS = ["".join(parts) for parts in product("bdfgklmnprtvz", "aeiou", "bdgklmnrtv", "aeiou", "dlmnrt")]

@@ -7,7 +7,7 @@ from evidraft.demo.reports import KEYWORDS, choose_findings, write_report
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.style import Style
 from evidraft.reading.answers import Answers
-from evidraft.reading.corpus import Report
+from evidraft.reading.corpus import TaggedText
 from evidraft.reading.lexicon_learning import learn_lexicon
 from evidraft.reading.tokens import words_of
 from evidraft.reading.vocabulary import Keyword, Vocabulary
@@ -18,7 +18,7 @@ class Desk:
     """Drafts with the archive's own reports standing in for the decoder's samples."""
 
     vocabulary: Vocabulary
-    reports: list[Report]
+    reports: list[TaggedText]
 
     def __post_init__(self):
         self.lexicon = learn_lexicon(self.vocabulary, self.reports)
@@ -44,7 +44,7 @@ class Desk:
 def desk(keywords, tagged_texts):
     vocabulary = Vocabulary(Keyword(k) if isinstance(k, str) else k for k in keywords)
     reports = [
-        Report(f"p{n}", text, frozenset(map(vocabulary.index, tags))) for n, (text, tags) in enumerate(tagged_texts)
+        TaggedText(f"p{n}", text, frozenset(map(vocabulary.index, tags))) for n, (text, tags) in enumerate(tagged_texts)
     ]
     return Desk(vocabulary, reports)
 

@@ -54,13 +54,13 @@ class Problem:
 
 
 def is_held_out(patient: str) -> bool:
-    """Whether a patient is kept from training. It depends on the patient alone, so nobody ever changes sides."""
+    """Whether a patient is kept from training. It depends on the patient alone, so nobody ever changes splits."""
     digest = hashlib.sha256(f"held-out:{patient}".encode()).digest()
     return int.from_bytes(digest[:4]) < HELD_OUT_SHARE * 2**32
 
 
 def patient_splits(cases: Collection[Case]) -> dict[str, Split]:
-    """Each patient's side. One whose cases were published in several splits goes whole to the strictest of them.
+    """Each patient's split. One whose cases were published in several splits goes whole to the strictest of them.
 
     A publisher's training set is kept whole where there is a validation set; otherwise it lends the held-out share.
     """

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 # torch's default for float32 products, MKL, leaves AVX-512 unused on AMD processors.
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-_ROW_STEP = 32  # oneDNN compiles each shape, so rows are padded to a multiple of this
 
 
 def best_device() -> torch.device:
@@ -19,27 +18,17 @@ def fastest_precision(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.cpu._is_avx512_bf16_supported()
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.bfloat16 if native else torch.float32
 
 
 def tuned_for_inference(network: nn.Module) -> nn.Module:
-    """Sends float32 linear layers on x86 to oneDNN."""
+    """Sends float32 linear layers on x86 to oneDNN, by a private operation that halves their time."""
     if _ONEDNN:
         for layer in network.modules():
             if type(layer) is nn.Linear and layer.weight.is_cpu and layer.weight.dtype == torch.float32:
                 layer.forward = partial(_onednn_linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
     return network.eval()
-
-
-def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """For a network that is also trained, and whose number of rows keeps changing: oneDNN takes many, in inference."""
-    rows = x.shape[0]
-    if rows < 2 * _ROW_STEP or not (_ONEDNN and x.is_cpu and x.dim() == 2 and torch.is_inference_mode_enabled()):
-        return nn.functional.linear(x, weight, bias)
-    if lacking := -rows % _ROW_STEP:
-        x = nn.functional.pad(x, (0, 0, 0, lacking))
-    return _onednn_linear(x, weight, bias)[:rows]
 
 
 def _onednn_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

@@ -14,7 +14,3 @@ def track(steps: Sequence[T], description: str) -> Iterable[T]:
     if len(steps) < 2 or not console.is_terminal:
         return steps
     return rich_track(steps, description, console=console, transient=True)
-
-
-def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -10,7 +10,8 @@ from evidraft.experiments.reviewer import review
 from evidraft.experiments.strategies import doubt_of
 from evidraft.reading.answers import Answers
 from evidraft.settings import Writer
-from evidraft.workspace.models import examples as modelling
+from evidraft.workspace.models.examples import examples_of
+from evidraft.workspace.models.features import extractor_for
 from evidraft.workspace.models.weights import load_version
 from evidraft.workspace.storage.cases import StoredCase
 from evidraft.workspace.work import Reply
@@ -19,11 +20,11 @@ from evidraft.workspace.work import Reply
 @pytest.fixture(scope="module")
 def scene(trained, phantoms):
     model, cases = load_version(trained.path / "models", 1), phantoms[:16]
-    extractor = modelling.extractor_for(model.description.encoder, trained.path)
+    extractor = extractor_for(model.description.encoder, trained.path)
     return (
         model,
         cases,
-        modelling.examples_of([StoredCase(c, ()) for c in cases], model.composer.check.lexicon, extractor),
+        examples_of([StoredCase(c, ()) for c in cases], model.lexicon, extractor),
     )
 
 

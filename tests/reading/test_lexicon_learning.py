@@ -1,7 +1,7 @@
 import pytest
 from archives import chest, chest_reports, desk, fundus
 
-from evidraft.reading.corpus import Report, is_placeholder_caption
+from evidraft.reading.corpus import TaggedText, is_placeholder_caption
 from evidraft.reading.mentions import stated_keywords
 from evidraft.reading.proposal import propose_keywords
 
@@ -35,7 +35,7 @@ def test_short_real_captions(text):
 
 
 def test_the_proposal_holds_the_asserted_findings_with_sites_and_sides_apart():
-    reports = [Report(f"p{n}", text, frozenset()) for n, (text, _) in enumerate(chest_reports())]
+    reports = [TaggedText(f"p{n}", text, frozenset()) for n, (text, _) in enumerate(chest_reports())]
     groups = {keyword.name: keyword.group for keyword in propose_keywords(reports)}
     assert {"pleural effusion", "pneumothorax", "nodule", "cardiomegaly", "pulmonary edema"} <= {
         name for name, group in groups.items() if group == "finding"

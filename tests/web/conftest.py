@@ -22,7 +22,7 @@ def queued(trained, phantoms, tmp_path_factory):
     """The trained workspace with twelve cases waiting. Tests take copies."""
     workspace = Workspace(shutil.copytree(trained.path, tmp_path_factory.mktemp("queued") / "workspace"))
     workspace.import_cases(waiting(phantoms[200:]))
-    list(workspace.desk().catalogue.look_ahead())
+    list(workspace.desk().worklist.score_pending())
     return workspace
 
 

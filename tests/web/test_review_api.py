@@ -160,7 +160,7 @@ def test_a_new_keyword_is_drafted_at_once(client, sheet):
 
 
 def test_the_worklist_is_ranked_and_searched_and_shows_the_like_of_a_case(client):
-    list(client.app.state.services.desk.catalogue.look_ahead())
+    list(client.app.state.services.desk.worklist.score_pending())
     cases = ok(client.get("/api/cases"))
     scores = [case["informativeness"] for case in cases[:12]]
     assert ok(client.get("/api/cases?offset=10&limit=5")) == cases[10:15]
@@ -194,7 +194,7 @@ def test_an_upload_becomes_a_case_with_its_full_depth_and_is_flagged_unfamiliar(
 
 
 def test_a_curator_answers_a_grid_and_merges_keywords(client, second):
-    list(client.app.state.services.desk.catalogue.look_ahead())
+    list(client.app.state.services.desk.worklist.score_pending())
     grid = ok(client.post("/api/keywords/likely", json={"keyword": "nodule", "count": 3}))
     assert [case["probability"] for case in grid] == sorted((case["probability"] for case in grid), reverse=True)
     first, other, taken = (case["ref"] for case in grid)

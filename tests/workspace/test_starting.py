@@ -24,3 +24,15 @@ def test_verbs_without_a_model_import_only_the_libraries_that_they_use(tmp_path,
     table(("id", "caption"), ("b", "Text."))
     done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "set()\nFalse\n", done.stderr
+
+
+def test_importing_evidraft_sets_no_warning_filter():
+    script = """
+import warnings, torch, pydicom, scipy.sparse, sklearn.metrics, transformers
+def own():
+    return [f for f in warnings.filters if any(word in str(f) for word in ("pydicom", "Bomb", "CSR", "zero-element"))]
+before = own()
+import evidraft.images.dicom, evidraft.images.pixels, evidraft.workspace.review.desk
+print(own() == before)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "True\n"

@@ -6,10 +6,9 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, gelu, scaled_dot_product_attention
+from torch.nn.functional import dropout, gelu, linear, scaled_dot_product_attention
 
 from evidraft import evidence as logic
-from evidraft.device import linear
 from evidraft.images.views import SUMMARY_WIDTH, TOKEN_WIDTH, TOKENS, Views
 from evidraft.settings import Network
 
@@ -29,20 +28,15 @@ class Memory:
     gist: Tensor  # [cases, width] the sum of the weighted keywords
 
 
-class Linear(nn.Linear):
-    def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias)
-
-
 class Block(nn.Module):
     def __init__(self, size: Network) -> None:
         super().__init__()
         self.heads = size.heads
         self.norms = nn.ModuleList(nn.LayerNorm(size.width) for _ in range(3))
-        self.own, self.own_out = Linear(size.width, 3 * size.width), Linear(size.width, size.width)
-        self.query, self.memory_out = Linear(size.width, size.width), Linear(size.width, size.width)
-        self.memory = Linear(size.width, 2 * size.width)
-        self.widen, self.narrow = Linear(size.width, 2 * size.width), Linear(2 * size.width, size.width)
+        self.own, self.own_out = nn.Linear(size.width, 3 * size.width), nn.Linear(size.width, size.width)
+        self.query, self.memory_out = nn.Linear(size.width, size.width), nn.Linear(size.width, size.width)
+        self.memory = nn.Linear(size.width, 2 * size.width)
+        self.widen, self.narrow = nn.Linear(size.width, 2 * size.width), nn.Linear(2 * size.width, size.width)
 
     def split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)

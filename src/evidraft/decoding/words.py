@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from evidraft.reading import english
-from evidraft.reading.corpus import Report, count_patients
+from evidraft.reading.corpus import TaggedText, count_patients
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.tokens import words_of
 
@@ -15,7 +15,7 @@ _SPECIAL = ("<start>", "<end>", "<unknown>")
 MOST_WORDS = 10_000
 
 
-def learn_words(reports: Iterable[Report], lexicon: Lexicon) -> tuple[str, ...]:
+def learn_words(reports: Iterable[TaggedText], lexicon: Lexicon) -> tuple[str, ...]:
     """The keywords' words, and those that enough patients share for none to be a name or a history."""
     shared = count_patients((report.patient, word) for report in reports for word in words_of(report.text))
     of_keywords = (word for wording in lexicon.wordings if not wording.narrower for word in wording.words)

@@ -28,11 +28,11 @@ def complete(model: Model, memory: Memory, brief: Brief, text: str) -> str:
     before = [token.word for token in tokens]
     read = [START, *model.words.encode(before)[MOST_WORDS - MAX_WORDS + 1 :]]
     opens_sentence = not stem and before[-1] in english.SENTENCE_ENDS
-    allowed, sentences = _faults(model, brief, text), model.composer.check.claims(text)
+    allowed, sentences = _faults(model, brief, text), model.check.claims(text)
     said = {sentence.sentence.words for sentence in sentences}
     awaits_noun = stem or before[-1] in english.ARTICLES | english.DETAILS
     unstated = brief.owed.difference(*(sentence.affirmed for sentence in sentences)) if awaits_noun else frozenset()
-    owed = [w.words[0] for w in model.composer.check.lexicon.wordings if w.keyword in unstated and not w.narrower]
+    owed = [w.words[0] for w in model.lexicon.wordings if w.keyword in unstated and not w.narrower]
     endings = []
     for words in _continuations(model, memory, read, stem, model.words.encode(owed)):
         for count in range(len(words), 0, -1):
@@ -41,7 +41,7 @@ def complete(model: Model, memory: Memory, brief: Brief, text: str) -> str:
             last = next((word for word in reversed(words[:count]) if word.isalnum()), "")
             if not (rest.strip() and phrase[0].isalnum()) or (last in english.GRAMMAR and last not in english.SEEN):
                 continue
-            repeats = model.composer.check.claims(text + rest)[-1].sentence.words in said
+            repeats = model.check.claims(text + rest)[-1].sentence.words in said
             if not repeats and _faults(model, brief, text + rest) <= allowed:
                 return rest
         endings.append(words[0][len(stem) :])
@@ -79,7 +79,7 @@ def _chances(model: Model, memory: Memory, texts: Tensor) -> Tensor:
 
 def _faults(model: Model, brief: Brief, text: str) -> set[str]:
     """Numbered by sentence, so that a fault in an earlier one does not license the same fault again."""
-    check = model.composer.check
+    check = model.check
     return {
         f"{number}: {fault}"
         for number, claims in enumerate(check.claims(text))

@@ -74,6 +74,7 @@ class Model(nn.Module):
         self.decoder = Decoder(len(self.words), len(self.vocabulary), settings.decoder)
         self.tags = TagTable(len(self.words), len(self.vocabulary))
         self.composer = description.style.composer(self.vocabulary)
+        self.check, self.lexicon = self.composer.check, self.composer.check.lexicon
 
     @property
     def device(self) -> torch.device:
@@ -84,7 +85,10 @@ class Model(nn.Module):
         views, strangeness = self.predictor.look([query.views for query in queries])
         strangeness[[query.unreadable for query in queries]] = torch.inf
         signs = torch.tensor([query.answers.signs(len(self.vocabulary)) for query in queries], device=self.device)
-        return views, self.predictor(views, strangeness, signs)
+        opinions, unsure = self.predictor(views, strangeness, signs), torch.zeros_like(signs, dtype=torch.bool)
+        for row, query in enumerate(queries):
+            unsure[row, list(query.answers.unsure)] = True
+        return views, opinions.without(unsure)
 
     @torch.no_grad()
     def prepare(self, queries: Sequence[Query]) -> Prepared:
@@ -93,7 +97,7 @@ class Model(nn.Module):
         return Prepared(queries, opinions, briefs, self.decoder.remember(views, opinions.weight))
 
     def draft(self, queries: Sequence[Query], writer: Writer = Writer.CHECKED) -> list[Result]:
-        return self.write(self.prepare(queries), writer)
+        return self.write(self.prepare(queries), writer) if queries else []
 
     def write(self, prepared: Prepared, writer: Writer = Writer.CHECKED) -> list[Result]:
         queries, opinions, briefs, memory = prepared
@@ -119,7 +123,7 @@ class Model(nn.Module):
     @torch.no_grad()
     def as_drafts(self, texts: list[list[str]], prepared: Prepared) -> list[list[Draft]]:
         """Up to three texts of each case, checked and marked."""
-        check = self.composer.check
+        check = self.check
         return [
             [Draft(t, not check.faults(t, brief), check.spans(t, brief), w) for t, w in zip(own, words, strict=True)]
             for brief, own, words in zip(prepared.briefs, texts, self._words(texts, prepared.memory), strict=True)

@@ -9,7 +9,7 @@ from evidraft.drafting.frames import Frames
 from evidraft.drafting.habits import Habits
 from evidraft.drafting.spelling import Spelling
 from evidraft.drafting.terms import Term, learn_terms
-from evidraft.reading.corpus import Report, read_archive
+from evidraft.reading.corpus import TaggedText, read_archive
 from evidraft.reading.lexicon import Lexicon, Wording
 from evidraft.reading.vocabulary import Vocabulary
 
@@ -23,7 +23,7 @@ class Style:
     frames: Frames
 
     @classmethod
-    def from_reports(cls, reports: Sequence[Report], lexicon: Lexicon) -> "Style":
+    def from_reports(cls, reports: Sequence[TaggedText], lexicon: Lexicon) -> "Style":
         archive = read_archive(reports, lexicon)
         spelling = Spelling.from_archive(archive, (term for k in lexicon.vocabulary for term in (k.name, *k.synonyms)))
         habits = Habits.from_archive(archive, lexicon)

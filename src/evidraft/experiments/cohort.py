@@ -12,7 +12,8 @@ from evidraft.cases import Problem, Split
 from evidraft.errors import TableError
 from evidraft.formats.sources import Sources
 from evidraft.reading.vocabulary import Keyword
-from evidraft.workspace import Workspace, modelling
+from evidraft.workspace import Workspace
+from evidraft.workspace.models.examples import by_split, teaching_cases, without_empty_column, without_test_keywords
 from evidraft.workspace.models.training import proposed_keywords
 from evidraft.workspace.storage.cases import StoredCase, transaction
 from evidraft.workspace.storage.database import connect
@@ -50,11 +51,11 @@ def read_cohort(
         imported = Workspace(folder).import_cases(source, keywords, columns)
         with transaction(connect(Path(folder) / DATABASE)) as store:
             stored, listed = list(store.cases().values()), store.keywords()
-    cases = [replace(item, case=replace(item.case, split=None)) for item in modelling.teaching_cases(stored)]
+    cases = [replace(item, case=replace(item.case, split=None)) for item in teaching_cases(stored)]
     if not cases:
         cause = f" ({imported.problems[0].id}: {imported.problems[0].error})" if imported.problems else ""
         raise TableError(f"a study needs cases with keywords or captions, and none can be read{cause}")
-    cases = modelling.without_empty_column(cases)
+    cases = without_empty_column(cases)
     return Cohort(cases, listed, imported.problems)
 
 
@@ -66,13 +67,17 @@ def split(cohort: Cohort, seed: int, rounds: int) -> Parts:
     shares = (FIRST_SHARE + (1 - FIRST_SHARE - TEST_SHARE) * done / rounds for done in range(rounds + 1))
     cuts = [0, *(round(share * len(patients)) for share in shares), len(patients)]
     first, *batches, test = (_cases_of(patients[start:end], cohort) for start, end in pairwise(cuts))
-    training = modelling.teaching_sides(first)[Split.TRAIN]
+    training = by_split(first)[Split.TRAIN]
     if not (training and test and all(batches)):
         raise TableError(f"{len(patients)} patients are too few for a study of {rounds} rounds")
     if any(item.case.images for item in cohort.cases) and not any(item.case.images for item in training):
         raise TableError(f"so few cases have an image that seed {seed} would begin with none: leave them out")
-    sides = {Split.TRAIN: [item for part in (first, *batches) for item in part], Split.VALIDATION: [], Split.TEST: test}
-    keywords = modelling.without_test_keywords(cohort.keywords, sides)
+    splits = {
+        Split.TRAIN: [item for part in (first, *batches) for item in part],
+        Split.VALIDATION: [],
+        Split.TEST: test,
+    }
+    keywords = without_test_keywords(cohort.keywords, splits)
     return Parts(first, batches, test, keywords or proposed_keywords([item.case for item in training]))
 
 

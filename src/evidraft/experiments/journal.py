@@ -23,7 +23,7 @@ FORMAT = 1
 
 
 @dataclass
-class Progress:
+class RunState:
     rounds: list[dict[str, Any]] = field(default_factory=list)  # the figures of each, as results.json gives them
     reviews: dict[str, Reviewed] = field(default_factory=dict)  # by case
     stored: int = 0  # the number under which the live model lies
@@ -31,7 +31,7 @@ class Progress:
     examples: list[dict[str, Any]] = field(default_factory=list)  # drafts of the live model
 
 
-_PROGRESS = TypeAdapter(Progress)
+_PROGRESS = TypeAdapter(RunState)
 
 
 class Journal:
@@ -40,22 +40,22 @@ class Journal:
     def __init__(self, study_folder: Path, *identity: object) -> None:
         self.folder = study_folder / "runs" / hashlib.sha256(ascii((FORMAT, identity)).encode()).hexdigest()[:16]
 
-    def read(self) -> Progress:
+    def read(self) -> RunState:
         try:
             return _PROGRESS.validate_json((self.folder / "progress.json").read_bytes())
         except FileNotFoundError:
-            return Progress()
+            return RunState()
         except ValueError:
             raise WorkspaceError(f"{self.folder} is damaged: delete it, and that run starts again") from None
 
-    def live(self, progress: Progress) -> tuple[Model, Record]:
+    def live(self, progress: RunState) -> tuple[Model, Record]:
         models = self.folder / MODELS
         return load_version(models, progress.stored), read_record(models, progress.stored)
 
     def outlook(self, round_: int) -> Outlook:
         return Outlook(**load_file(self.folder / f"round-{round_}.safetensors"))
 
-    def write(self, progress: Progress, model: Model, record: Record, seen: Outlook) -> None:
+    def write(self, progress: RunState, model: Model, record: Record, seen: Outlook) -> None:
         """The progress goes last: until then, the round before stands whole."""
         save(self.folder / f"round-{len(progress.rounds) - 1}.safetensors", serialise(asdict(seen)))
         progress.stored = save_version(self.folder / MODELS, model, record)

@@ -14,19 +14,20 @@ from evidraft.cases import Split, is_held_out
 from evidraft.drafting.model import Model
 from evidraft.experiments import scoring
 from evidraft.experiments.cohort import Parts
-from evidraft.experiments.journal import Journal, Progress
+from evidraft.experiments.journal import Journal, RunState
 from evidraft.experiments.plan import MOST_ROUNDS, Arm, Strategy, Study
 from evidraft.experiments.reviewer import review
 from evidraft.experiments.strategies import doubt_of, settings_for
 from evidraft.images.encoder import EncoderId
 from evidraft.learning.examples import Example
-from evidraft.learning.updating import Lesson
-from evidraft.progress import batches
+from evidraft.learning.updating import TrainingSet
+from evidraft.parallel import batches
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.vocabulary import Vocabulary
 from evidraft.settings import QUESTIONS, Settings
-from evidraft.workspace.models import examples as modelling
-from evidraft.workspace.models import training as teaching
+from evidraft.workspace.models.examples import by_split, examples_of, lexicon_for
+from evidraft.workspace.models.features import extractor_for
+from evidraft.workspace.models.training import first_version, lesson_from, next_version
 from evidraft.workspace.models.versions import Record
 from evidraft.workspace.storage.cases import StoredCase
 
@@ -37,7 +38,7 @@ EXAMPLES = 6
 class Run:
     arm: Arm
     seed: int
-    progress: Progress
+    progress: RunState
     keywords: list[str]
     patients: list[str]  # of each test case
     first: scoring.Outlook
@@ -73,8 +74,8 @@ class Trial:
         return Run(arm, self.seed, progress, names, patients, *seen, start.read().examples)
 
     def _begin(self, journal: Journal, settings: Settings, arm: Arm) -> None:
-        model, record = teaching.first_version(self._lesson(self.parts.first, settings, set()), settings)
-        self._close(journal, Progress(), model, record, {}, arm)
+        model, record = first_version(self._lesson(self.parts.first, settings, set()), settings)
+        self._close(journal, RunState(), model, record, {}, arm)
 
     def _advance(self, source: Journal, journal: Journal, arm: Arm) -> None:
         progress = source.read()
@@ -86,7 +87,7 @@ class Trial:
                     done = review(live, [item.case for item in batch], self._truths(batch), arm, self.study.writer)
                     progress.reviews |= {item.case.id: own for item, own in zip(batch, done, strict=True)}
             lesson = self._reviewed_lesson(progress, live.description.settings, arm)
-            model, verdict = teaching.next_version(live, record, lesson)
+            model, verdict = next_version(live, record, lesson)
             if promoted := verdict.promoted or not self.study.gated:
                 live, record = model, verdict
             if number == self.study.rounds and arm.strategy != Strategy.FULL:
@@ -95,7 +96,7 @@ class Trial:
         self._close(journal, progress, live, record, update, arm)
 
     def _close(
-        self, journal: Journal, progress: Progress, model: Model, record: Record, update: dict[str, Any], arm: Arm
+        self, journal: Journal, progress: RunState, model: Model, record: Record, update: dict[str, Any], arm: Arm
     ) -> None:
         """Tests the round's model, and writes the round down."""
         seen = scoring.outlook(model, self._test)
@@ -128,11 +129,11 @@ class Trial:
             for case, plain, answered in zip(cases, *drafts, strict=True)
         ]
 
-    def _lesson(self, stored: Sequence[StoredCase], settings: Settings, new: set[str]) -> Lesson:
-        sides = modelling.teaching_sides(stored)
-        return teaching.lesson_from(self.folder, sides, self.parts.keywords, settings, self.encoder, new)
+    def _lesson(self, stored: Sequence[StoredCase], settings: Settings, new: set[str]) -> TrainingSet:
+        splits = by_split(stored)
+        return lesson_from(self.folder, splits, self.parts.keywords, settings, self.encoder, new)
 
-    def _reviewed_lesson(self, progress: Progress, settings: Settings, arm: Arm) -> Lesson:
+    def _reviewed_lesson(self, progress: RunState, settings: Settings, arm: Arm) -> TrainingSet:
         """New is what the live model has not learned, as in a workspace: the batches of refused updates too."""
         reviews, number = progress.reviews, len(progress.rounds)
         learned = max(at for at, own in enumerate(progress.rounds) if own.get("promoted", True))
@@ -143,18 +144,18 @@ class Trial:
         picked = {case: own.picked for case, own in reviews.items()}
         training = [
             replace(example, caption=example.caption or picked.get(item.case.id))
-            for example, item in zip(lesson.training, modelling.teaching_sides(stored)[Split.TRAIN], strict=True)
+            for example, item in zip(lesson.training, by_split(stored)[Split.TRAIN], strict=True)
         ]
         return replace(lesson, training=training, doubt=doubt_of(arm.strategy), share=arm.review.guesses)
 
     def _truths(self, stored: Sequence[StoredCase]) -> list[Example]:
-        return modelling.examples_of(stored, self._lexicon, modelling.extractor_for(self.encoder, self.folder))
+        return examples_of(stored, self._lexicon, extractor_for(self.encoder, self.folder))
 
     @cached_property
     def _lexicon(self) -> Lexicon:
         """For the cases whose keywords must be read from their captions. It is the same in every round."""
-        training = modelling.teaching_sides(self.parts.first)[Split.TRAIN]
-        return modelling.lexicon_for([item.case for item in training], Vocabulary(self.parts.keywords))
+        training = by_split(self.parts.first)[Split.TRAIN]
+        return lexicon_for([item.case for item in training], Vocabulary(self.parts.keywords))
 
     @cached_property
     def _test(self) -> list[Example]:

@@ -12,7 +12,6 @@ from evidraft.experiments.plan import Arm, Reviewer
 from evidraft.experiments.strategies import ask
 from evidraft.learning.examples import Example
 from evidraft.learning.feedback import word_uncertainty
-from evidraft.learning.promotion import drafts_for
 from evidraft.reading.header import answers_of
 from evidraft.settings import Writer
 from evidraft.workspace.storage.cases import StoredCase
@@ -41,12 +40,12 @@ def review(model: Model, cases: Sequence[Case], truths: Sequence[Example], arm: 
         for case, truth, asked in zip(cases, truths, questions, strict=True)
     ]
     queries = [
-        replace(query, answers=settled(case, answers, vocabulary)[0])
+        replace(query, answers=settled(case, answers, vocabulary))
         for query, case, answers in zip(queries, cases, given, strict=True)
     ]
     return [
-        _finish(model, answers, drafts, truth.caption, arm.review.reviewer)
-        for answers, drafts, truth in zip(given, drafts_for(model, queries, writer), truths, strict=True)
+        _finish(model, answers, result.drafts, truth.caption, arm.review.reviewer)
+        for answers, result, truth in zip(given, model.draft(queries, writer), truths, strict=True)
     ]
 
 

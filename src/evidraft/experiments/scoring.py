@@ -13,8 +13,7 @@ from evidraft.experiments.plan import Strategy
 from evidraft.experiments.strategies import ask
 from evidraft.learning import metrics
 from evidraft.learning.examples import Example, labels_of
-from evidraft.learning.promotion import drafts_for
-from evidraft.progress import batches
+from evidraft.parallel import batches
 from evidraft.reading.answers import Answers
 from evidraft.reading.vocabulary import Role
 from evidraft.settings import Writer
@@ -77,7 +76,8 @@ def first_drafts(
 ) -> list[str]:
     every = range(len(model.vocabulary))
     queries = _queries(examples, asked or [() if example.views else every for example in examples])
-    return [own[0].text if own else "" for batch in batches(queries, BATCH) for own in drafts_for(model, batch, writer)]
+    results = (result for batch in batches(queries, BATCH) for result in model.draft(batch, writer))
+    return [result.drafts[0].text if result.drafts else "" for result in results]
 
 
 def questions_for(strategy: Strategy, model: Model, examples: Sequence[Example], most: int) -> list[list[int]]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError, TableError
-from evidraft.formats.intake import Reading, resolved
+from evidraft.formats.intake import Intake, resolved
 from evidraft.images.files import DICOM_SUFFIXES, PICTURE_SUFFIXES, file_and_frame, is_dicom
 
 
-def read_folder(folder: Path) -> Reading:
+def read_folder(folder: Path) -> Intake:
     """Each picture is a case, and so is each DICOM study."""
-    found, dicom = Reading(), []
+    found, dicom = Intake(), []
     for file in _files_in(folder):
         name, suffix = file.relative_to(folder).as_posix(), file.suffix.lower()
         try:

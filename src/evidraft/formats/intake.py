@@ -10,7 +10,7 @@ from evidraft.reading.vocabulary import Keyword
 
 
 @dataclass
-class Reading:
+class Intake:
     cases: list[Case] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)  # files that belong to no case, since they cannot be read
     keywords: list[Keyword] = field(default_factory=list)  # a data set's own
@@ -18,7 +18,7 @@ class Reading:
     skipped: int = 0  # DICOM objects without pixels
     decoded: dict[Path, Uids] = field(default_factory=dict)  # DICOM views already known to be readable
 
-    def extend(self, other: "Reading") -> None:
+    def extend(self, other: "Intake") -> None:
         self.cases += other.cases
         self.problems += other.problems
         self.keywords += other.keywords

@@ -7,7 +7,7 @@ from pathlib import Path
 from evidraft.cases import Case
 from evidraft.formats.datasets import read_dataset
 from evidraft.formats.folders import read_folder, with_headers
-from evidraft.formats.intake import Reading, resolved
+from evidraft.formats.intake import Intake, resolved
 from evidraft.formats.rows import is_table
 from evidraft.formats.tables import read_cases
 
@@ -15,9 +15,9 @@ Source = str | PathLike[str] | Case
 Sources = Source | Iterable[Source]
 
 
-def read_sources(sources: Sources, columns: Mapping[str, str] | None = None) -> Reading:
+def read_sources(sources: Sources, columns: Mapping[str, str] | None = None) -> Intake:
     """`columns` gives a table's own headings for ours, as in {"caption": "Befund"}."""
-    found = Reading()
+    found = Intake()
     for source in [sources] if isinstance(sources, str | PathLike | Case) else sources:
         if isinstance(source, Case):
             found.cases.append(with_headers(source, "" if source.patient == source.id else source.patient))
@@ -26,11 +26,11 @@ def read_sources(sources: Sources, columns: Mapping[str, str] | None = None) -> 
     return found
 
 
-def _read(path: Path, columns: Mapping[str, str]) -> Reading:
+def _read(path: Path, columns: Mapping[str, str]) -> Intake:
     if not columns and (dataset := read_dataset(path)):
         return dataset
     if path.is_dir():
         return read_folder(path)
     if is_table(path):
-        return Reading(read_cases(path, columns))
-    return Reading([with_headers(Case(path.name, images=(resolved(path),)))])
+        return Intake(read_cases(path, columns))
+    return Intake([with_headers(Case(path.name, images=(resolved(path),)))])

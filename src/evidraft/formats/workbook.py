@@ -1,6 +1,5 @@
 """The cells of an xlsx workbook, as text."""
 
-import warnings
 import zipfile
 from contextlib import closing
 from datetime import datetime
@@ -10,6 +9,7 @@ from typing import Any
 from openpyxl import load_workbook
 
 from evidraft.errors import TableError
+from evidraft.quiet import silenced
 
 
 def read_sheets(path: Path, most_bytes: int) -> dict[str, list[tuple[int, list[str]]]]:
@@ -19,7 +19,7 @@ def read_sheets(path: Path, most_bytes: int) -> dict[str, list[tuple[int, list[s
             if sum(entry.file_size for entry in archive.infolist()) > most_bytes:
                 raise TableError(f"{path}: unpacked, the workbook is over the limit of {most_bytes // 2**20} MiB")
         with (
-            warnings.catch_warnings(action="ignore"),  # about styles and extensions, which play no part
+            silenced(module="openpyxl"),  # about styles and extensions, which play no part
             closing(load_workbook(path, read_only=True, data_only=True)) as workbook,
         ):
             return {sheet.title: _rows(sheet) for sheet in workbook.worksheets if sheet.sheet_state == "visible"}

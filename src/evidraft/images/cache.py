@@ -43,3 +43,10 @@ class FeatureCache:
             "CREATE TABLE IF NOT EXISTS features (digest, encoder, tensors BLOB, PRIMARY KEY (digest, encoder))"
         )
         return database
+
+
+def erase_features(cache: Path, digests: Iterable[str]) -> None:
+    """Overwrites what every encoder has made of these images."""
+    with closing(sqlite3.connect(cache, timeout=60)) as database, database:
+        database.execute("PRAGMA secure_delete = ON")
+        database.executemany("DELETE FROM features WHERE digest = ?", [(digest,) for digest in digests])

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,9 +17,9 @@ from evidraft.errors import EvidraftError, ImageError
 from evidraft.images import lossless_jpeg
 from evidraft.images.files import require_size
 from evidraft.images.grey import BLANK_RANGE, Grey, Window, finite
+from evidraft.quiet import silenced
 
 # pydicom's complaints about a header quote its values, which may identify the patient.
-warnings.filterwarnings("ignore", module=r"pydicom\b")
 logging.getLogger("pydicom").setLevel(logging.CRITICAL)
 
 # pydicom's first choices, GDCM and the RLE decoder in Rust, end the program on some damaged files.
@@ -37,7 +36,8 @@ _PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 def reading(name: object) -> Iterator[None]:
     """pydicom parses a value when it is first used, and a damaged file can make it raise almost anything."""
     try:
-        yield
+        with silenced(module="pydicom"):
+            yield
     except EvidraftError:
         raise
     except Exception as error:

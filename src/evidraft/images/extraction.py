@@ -13,14 +13,14 @@ from evidraft.errors import ImageError
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import Encoder, EncoderId, Features
 from evidraft.images.pixels import file_digest, read_shown
-from evidraft.parallel import in_threads
-from evidraft.progress import batches, track
+from evidraft.parallel import batches, in_threads
+from evidraft.progress import track
 
 BATCH = 32
 RECENT = 4096  # views whose features stay in memory: about 120 MB with the default encoder
 
 
-class Imported(NamedTuple):
+class StoredView(NamedTuple):
     """A view, with the digest that its file had when it was imported."""
 
     path: Path
@@ -30,7 +30,7 @@ class Imported(NamedTuple):
 class StoredViews(Sequence[Features]):
     """One case's features, which are read from disk when they are used."""
 
-    def __init__(self, views: Sequence[Imported], read: Callable[[Imported], Features]) -> None:
+    def __init__(self, views: Sequence[StoredView], read: Callable[[StoredView], Features]) -> None:
         self._views, self._read = views, read
 
     def __len__(self) -> int:
@@ -49,7 +49,7 @@ class Extractor:
     def features(self, paths: Sequence[Path], digests: Sequence[str] = ()) -> list[Features | ImageError]:
         """Each file's features, or why it has none.
 
-        Imported files come with their `digests`, and only their features are kept: an image that is merely drafted
+        StoredView files come with their `digests`, and only their features are kept: an image that is merely drafted
         leaves no trace in the workspace.
         """
         cached = self._cache.get(digests) if self._cache and digests else {}
@@ -65,26 +65,26 @@ class Extractor:
                 self._cache.put({digests[at]: found[at] for at in resized})
         return found
 
-    def stored(self, cases: Sequence[Sequence[Imported]]) -> list[StoredViews]:
+    def stored(self, cases: Sequence[Sequence[StoredView]]) -> list[StoredViews]:
         """Encodes what the cache lacks, batch by batch, so that an interrupted run loses one batch at most."""
         for batch in track(self._missing(cases), "Encoding images"):
             self._required(batch)
         read = lru_cache(RECENT)(lambda view: self._required([view])[0])
         return [StoredViews(views, read) for views in cases]
 
-    def encode_on(self, cluster: str, cases: Sequence[Sequence[Imported]]) -> None:
+    def encode_on(self, cluster: str, cases: Sequence[Sequence[StoredView]]) -> None:
         """Fills the cache from a Ray cluster. An image that a worker cannot read stays missing."""
         if self._cache and (jobs := self._missing(cases)):
             start = partial(_remote_encoder, self.encoder.identity)
             for _, packed in zip(track(jobs, "Encoding images"), spread(start, jobs, cluster), strict=True):
                 self._cache.put(_unpacked(packed))
 
-    def _missing(self, cases: Sequence[Sequence[Imported]]) -> list[Sequence[Imported]]:
+    def _missing(self, cases: Sequence[Sequence[StoredView]]) -> list[Sequence[StoredView]]:
         cached = self._cache.digests() if self._cache else set()
         missing = {view.digest: view for views in cases for view in views if view.digest not in cached}
         return batches(list(missing.values()), BATCH)
 
-    def _required(self, views: Sequence[Imported]) -> list[Features]:
+    def _required(self, views: Sequence[StoredView]) -> list[Features]:
         found = self.features(*zip(*views, strict=True))
         for error in found:
             if isinstance(error, ImageError):
@@ -104,10 +104,10 @@ class Extractor:
             return error
 
 
-def _remote_encoder(identity: EncoderId) -> Callable[[Sequence[Imported]], bytes]:
+def _remote_encoder(identity: EncoderId) -> Callable[[Sequence[StoredView]], bytes]:
     extractor = Extractor(identity, None)
 
-    def encode(views: Sequence[Imported]) -> bytes:
+    def encode(views: Sequence[StoredView]) -> bytes:
         found = zip(views, extractor.features(*zip(*views, strict=True)), strict=True)
         good = {view.digest: features for view, features in found if isinstance(features, Features)}
         return save({f"{digest} {name}": part for digest in good for name, part in good[digest]._asdict().items()})

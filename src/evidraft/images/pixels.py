@@ -1,7 +1,6 @@
 """An image file as a viewer would show it."""
 
 import hashlib
-import warnings
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,10 +10,9 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from evidraft.errors import ImageError
 from evidraft.images.files import MOST_PIXELS, file_and_frame, is_dicom, require_file, require_size
 from evidraft.images.grey import BLANK_RANGE, Grey, Window, finite
+from evidraft.quiet import silenced
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000")  # of the others, EPS would start a program
-
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MOST_PIXELS is lower, and refuses
 
 
 def read_image(path: Path) -> Image.Image:
@@ -82,7 +80,8 @@ def _decode(path: Path) -> Grey | Image.Image:
         raise ImageError(f"{path}: only DICOM files have frames")
     try:
         # Given a path, Pillow maps an uncompressed TIFF into memory, and then garbles one that is rotated.
-        with file.open("rb") as stream, Image.open(stream, formats=FORMATS) as opened:
+        # It also warns of sizes that `require_size` refuses.
+        with silenced("Image size"), file.open("rb") as stream, Image.open(stream, formats=FORMATS) as opened:
             require_size(path, *opened.size)
             white_is_zero = (
                 opened.format == "TIFF" and opened.getexif().get(ExifTags.Base.PhotometricInterpretation) == 0

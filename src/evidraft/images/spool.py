@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from evidraft.images.encoder import Features
 from evidraft.images.views import SUMMARY_WIDTH, TOKEN_WIDTH, TOKENS, Compressor, Views
-from evidraft.progress import batches
+from evidraft.parallel import batches
 
 MOST_IN_MEMORY = 2**25  # bytes: some 5,000 views
 

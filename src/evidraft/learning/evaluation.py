@@ -10,7 +10,8 @@ from evidraft.drafting.model import Model, Query
 from evidraft.drafting.results import Result
 from evidraft.learning import metrics
 from evidraft.learning.examples import Example, labels_of
-from evidraft.progress import batches, track
+from evidraft.parallel import batches
+from evidraft.progress import track
 from evidraft.reading.answers import Answers
 from evidraft.reading.mentions import stated_keywords
 from evidraft.reading.vocabulary import Role
@@ -89,7 +90,7 @@ def most_typical(captions: Sequence[str]) -> str:
 
 
 def _text_figures(model: Model, texts: list[str], cases: Sequence[tuple[Example, Result]]) -> TextFigures:
-    lexicon, findings = model.composer.check.lexicon, set(model.vocabulary.with_role(Role.FINDING))
+    lexicon, findings = model.lexicon, set(model.vocabulary.with_role(Role.FINDING))
     written = [metrics.metric_tokens(text) for text in texts]
     references = [metrics.metric_tokens(example.caption or "") for example, _ in cases]
     bleu1, bleu2, bleu3, bleu4 = metrics.bleu(written, references)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from evidraft.images.encoder import Features
-from evidraft.reading.corpus import Report
+from evidraft.reading.corpus import TaggedText
 
 PATIENT_DAMPING = 0.7  # ten images of one patient teach far less than one image each of ten
 MOST_VIEWS = 4096  # more do not change the features' principal components
@@ -39,8 +39,8 @@ def some_views(examples: Sequence[Example]) -> list[Features]:
     return [views[at] for views, at in places[:: len(places) // MOST_VIEWS + 1]]
 
 
-def reports_of(examples: Sequence[Example]) -> list[Report]:
-    return [Report(example.patient, example.caption, example.keywords) for example in examples if example.caption]
+def reports_of(examples: Sequence[Example]) -> list[TaggedText]:
+    return [TaggedText(example.patient, example.caption, example.keywords) for example in examples if example.caption]
 
 
 def labels_of(examples: Sequence[Example], keywords: int) -> Tensor:

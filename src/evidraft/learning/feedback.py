@@ -11,8 +11,8 @@ from evidraft import evidence as logic
 from evidraft.drafting.model import Model, Query
 from evidraft.drafting.results import Draft
 from evidraft.learning.examples import Example, known_of, labels_of, mask_of
+from evidraft.parallel import batches
 from evidraft.prediction.predictor import Opinions
-from evidraft.progress import batches
 from evidraft.reading.answers import Answers
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.mentions import read, stated_keywords
@@ -47,13 +47,13 @@ def feedback_targets(labels: Tensor, has_feedback: Tensor, guess: Tensor, uncert
     return Targets(torch.where(has_feedback, labels, guess), torch.where(has_feedback, 1.0, share * (1 - uncertainty)))
 
 
-def labels_from(answers: Answers, unsure: frozenset[int], text: str | None, lexicon: Lexicon) -> Labels:
+def labels_from(answers: Answers, text: str | None, lexicon: Lexicon) -> Labels:
     """What answers and a signed text say together. Where they contradict each other, neither counts."""
     vocabulary = lexicon.vocabulary
     mentions = [mention for sentence in read(text or "", lexicon) for mention in sentence.mentions]
     stated = {mention.keyword for mention in mentions if mention.affirmed}
     yes, no = {*answers.yes, *stated}, {*answers.no, *({mention.keyword for mention in mentions} - stated)}
-    undecided = (yes & no) | unsure
+    undecided = (yes & no) | answers.unsure
     holds = yes - undecided
     no |= {rival for group in vocabulary.exclusive_groups if holds.intersection(group) for rival in group}
     if text:

@@ -17,7 +17,8 @@ from evidraft.images.spool import SpooledViews
 from evidraft.learning.examples import Example, labels_of, weights_of
 from evidraft.learning.loop import Rehearsal, optimise, perturbed
 from evidraft.learning.metrics import finding_f1
-from evidraft.progress import batches, track
+from evidraft.parallel import batches
+from evidraft.progress import track
 from evidraft.reading import english
 from evidraft.reading.answers import Answers
 from evidraft.reading.tokens import words_of
@@ -105,7 +106,7 @@ def choose_alpha(model: Model, held_out: Sequence[Example]) -> None:
     for alpha in track(ALPHAS, "Choosing α"):
         model.tags.alpha.fill_(alpha)
         texts = [" ".join(own[0]) for memory, tags in inputs for own in model.decode(memory, tags, Writer.DMMCS)]
-        scores[alpha] = finding_f1(texts, [example.keywords for example in cases], model.composer.check.lexicon).micro
+        scores[alpha] = finding_f1(texts, [example.keywords for example in cases], model.lexicon).micro
     model.tags.alpha.fill_(max(scores, key=scores.__getitem__))
 
 

@@ -1,6 +1,5 @@
 """Fine-tuning a pretrained writer with LoRA (Hu et al., ICLR 2022), on words that several patients share."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -18,8 +17,9 @@ from evidraft.drafting.pretrained.request import Request, prompt_for
 from evidraft.drafting.pretrained.writer import MOST_TOKENS, Author, peft
 from evidraft.errors import WorkspaceError
 from evidraft.learning.loop import descend
+from evidraft.quiet import silenced
 from evidraft.reading import english
-from evidraft.reading.corpus import Report
+from evidraft.reading.corpus import TaggedText
 from evidraft.reading.mentions import read
 from evidraft.reading.tokens import tokenize
 
@@ -30,15 +30,15 @@ RANK, RATE, BATCH = 8, 1e-3, 2
 
 
 @dataclass(frozen=True)
-class Lesson:
+class PromptedSentence:
     request: Request
     sentence: str  # with MASK for each word that too few patients share
 
 
-def lessons_from(cases: Sequence[Case], model: Model) -> list[Lesson]:
+def lessons_from(cases: Sequence[Case], model: Model) -> list[PromptedSentence]:
     """One for each sentence that states a keyword. Its prompt holds what it states, and nothing else."""
-    lexicon, lessons = model.composer.check.lexicon, []
-    shared = set(learn_words((Report(case.patient, case.caption or "", frozenset()) for case in cases), lexicon))
+    lexicon, lessons = model.lexicon, []
+    shared = set(learn_words((TaggedText(case.patient, case.caption or "", frozenset()) for case in cases), lexicon))
     for case in cases:
         report = masked(case.caption or "", shared)
         for sentence in read(report, lexicon):
@@ -49,7 +49,7 @@ def lessons_from(cases: Sequence[Case], model: Model) -> list[Lesson]:
             }
             if stated:
                 request = Request(prompt_for(stated, stated, model), image=next(iter(case.images), None))
-                lessons.append(Lesson(request, report[sentence.tokens[0].start : sentence.tokens[-1].end]))
+                lessons.append(PromptedSentence(request, report[sentence.tokens[0].start : sentence.tokens[-1].end]))
     return lessons
 
 
@@ -61,7 +61,7 @@ def masked(text: str, shared: Collection[str]) -> str:
     return " ".join(text.split())
 
 
-def tune(writer: str, lessons: Sequence[Lesson], adapter: Path, epochs: int, seed: int) -> int:
+def tune(writer: str, lessons: Sequence[PromptedSentence], adapter: Path, epochs: int, seed: int) -> int:
     """Writes the folder `adapter`, and gives the number of lessons that the writer could read."""
     library, author = peft(), Author(writer, precision=torch.float32)
     lessons, device = [lesson for lesson in lessons if author.can_read(lesson.request)], author.model.device
@@ -76,8 +76,7 @@ def tune(writer: str, lessons: Sequence[Lesson], adapter: Path, epochs: int, see
         with torch.autocast(device.type, precision, enabled=precision != torch.float32):
             return torch.stack([lesson_loss(author, lessons[row]) for row in rows]).mean()
 
-    with torch.random.fork_rng(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft sets it right by itself
+    with torch.random.fork_rng(), silenced("fan_in_fan_out"):  # peft sets it right by itself
         torch.manual_seed(seed)
         tuned = library.get_peft_model(author.model, config)
         lengths = torch.tensor([len(lesson.sentence) for lesson in lessons])
@@ -86,7 +85,7 @@ def tune(writer: str, lessons: Sequence[Lesson], adapter: Path, epochs: int, see
     return len(lessons)
 
 
-def lesson_loss(author: Author, lesson: Lesson) -> Tensor:
+def lesson_loss(author: Author, lesson: PromptedSentence) -> Tensor:
     inputs: dict[str, Any] = dict(author.inputs(lesson.request))
     tokens, labels = torch.tensor(targets(author, lesson.sentence, inputs), device=author.model.device)[:, None]
     if author.continues_prompt:

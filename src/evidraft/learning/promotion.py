@@ -10,14 +10,11 @@ import torch
 from torch import Tensor
 
 from evidraft.drafting.model import Model, Query
-from evidraft.drafting.results import Draft
-from evidraft.errors import AnswerError
 from evidraft.learning import metrics
 from evidraft.learning.calibration import FEWEST_PATIENTS, enough_of
 from evidraft.learning.examples import Example, known_of, labels_of
-from evidraft.progress import batches
+from evidraft.parallel import batches
 from evidraft.reading.answers import Answers
-from evidraft.settings import Writer
 
 NOISE = 2.0  # standard errors of the difference, paired by patient
 # ROUGE-L that may be lost beyond the noise. One other stock phrase moves every draft a little, and all the same way.
@@ -78,19 +75,11 @@ def _text_scores(model: Model, held_out: Sequence[Example]) -> dict[str, float]:
     examples = list({example.patient: example for example in held_out if example.caption}.values())[:MOST_TO_DRAFT]
     every = set(range(len(model.vocabulary)))
     queries = [_query(model, e, Answers.from_truth(e.keywords, every - e.unknown - e.undecided)) for e in examples]
-    texts = [drafts[0].text if drafts else "" for drafts in drafts_for(model, queries)]
+    texts = [result.drafts[0].text if result.drafts else "" for result in model.draft(queries)]
     return {
         example.patient: metrics.rouge_l([metrics.metric_tokens(text)], [metrics.metric_tokens(example.caption or "")])
         for example, text in zip(examples, texts, strict=True)
     }
-
-
-def drafts_for(model: Model, queries: Sequence[Query], writer: Writer = Writer.CHECKED) -> list[list[Draft]]:
-    """A case whose answers cannot be worded gets none, and does not stop the others."""
-    try:
-        return [result.drafts for result in model.draft(queries, writer)] if queries else []
-    except AnswerError:
-        return [drafts_for(model, [query], writer)[0] for query in queries] if queries[1:] else [[]]
 
 
 def _query(model: Model, example: Example, answers: Answers) -> Query:

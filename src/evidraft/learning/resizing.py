@@ -1,9 +1,7 @@
 """A model with room for keywords and words that it was not trained on."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -11,12 +9,9 @@ from torch import Tensor
 from evidraft.device import best_device
 from evidraft.drafting.model import Description, Model
 from evidraft.drafting.style import Style
+from evidraft.quiet import silenced
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.vocabulary import Keyword, Vocabulary
-
-warnings.filterwarnings("ignore", "Initializing zero-element tensors")  # a workspace may have no keywords yet
-
-M = TypeVar("M", bound=Model)
 
 UNTAUGHT_PREVALENCE = 0.05  # so that a keyword which was never taught is never predicted
 
@@ -29,11 +24,11 @@ _BY_KEYWORD = (
 _BY_WORD = ("decoder.word", "decoder.bias", "tags.negates", "tags.ends_negation")
 
 
-def grown(kind: type[M], description: Description, old: Model | None, with_predictor: bool = True) -> M:
+def grown(description: Description, old: Model | None, with_predictor: bool = True) -> Model:
     """A model of this description that knows what `old` knows. With none, it knows nothing."""
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(), silenced("Initializing zero-element"):  # there may be no keywords yet
         torch.manual_seed(description.settings.seed)
-        model = kind(description, old.version if old else 0).to(best_device()).eval()
+        model = Model(description, old.version if old else 0).to(best_device()).eval()
     model.predictor.network.prevalence.fill_(UNTAUGHT_PREVALENCE)
     if old is None:
         return model

@@ -26,7 +26,7 @@ MOST_PASSES = 15  # over a small archive
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     training: Sequence[Example]
     is_new: Sequence[bool]  # for each of them, whether the live version has yet to see it
     held_out: Sequence[Example]
@@ -36,7 +36,7 @@ class Lesson:
     share: float = GUESS_SHARE
 
 
-def update(live: Model, lesson: Lesson, afresh: bool) -> Model:
+def update(live: Model, lesson: TrainingSet, afresh: bool) -> Model:
     """The next version. `live` has the lesson's keywords, and is not changed.
 
     `afresh` is for an archive that has outgrown the features' principal components. They are fitted again, the keyword
@@ -49,7 +49,7 @@ def update(live: Model, lesson: Lesson, afresh: bool) -> Model:
         torch.manual_seed(settings.seed + live.version)
         targets = guessed_targets(live, training, lesson.share, lesson.doubt)
         description = describe(training, lesson.lexicon, lesson.encoder, settings)
-        model = grown(Model, description, live, with_predictor=not afresh)
+        model = grown(description, live, with_predictor=not afresh)
         if views:
             model.predictor.familiarity.fit(views, some_views(held_out))
         if views and afresh:
@@ -63,11 +63,11 @@ def update(live: Model, lesson: Lesson, afresh: bool) -> Model:
     return model
 
 
-def first_targets(lesson: Lesson, settings: Settings) -> Targets | None:
+def first_targets(lesson: TrainingSet, settings: Settings) -> Targets | None:
     """For training from scratch on reviewed cases, where the only guess is that a keyword is absent."""
     if not any(example.unknown for example in lesson.training):
         return None
-    untaught = grown(Model, describe([], lesson.lexicon, None, settings), None)
+    untaught = grown(describe([], lesson.lexicon, None, settings), None)
     return guessed_targets(untaught, lesson.training, lesson.share)
 
 
@@ -79,7 +79,7 @@ def rehearsal(is_new: Sequence[bool], most: int, rate: float = RATE) -> Rehearsa
     return Rehearsal(torch.repeat_interleave((due + torch.rand(len(due))).long()), rate)
 
 
-def _update_decoder(model: Model, lesson: Lesson, afresh: bool) -> None:
+def _update_decoder(model: Model, lesson: TrainingSet, afresh: bool) -> None:
     captioned = [(e, new) for e, new in zip(lesson.training, lesson.is_new, strict=True) if e.caption]
     if not captioned:
         return

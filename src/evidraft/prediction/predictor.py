@@ -1,7 +1,7 @@
 """From images and answers to an opinion on every keyword, and the questions worth asking."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -32,6 +32,16 @@ class Opinions:
     surely_absent: Tensor
     settled: Tensor  # answered, or ruled out by the answer to a rival
     unfamiliar: Tensor  # [cases]
+
+    def without(self, unsure: Tensor) -> "Opinions":
+        """With the keywords that the reviewer cannot tell neither asked about nor written."""
+        return replace(
+            self,
+            weight=self.weight * ~unsure,
+            surely_present=self.surely_present & ~unsure,
+            surely_absent=self.surely_absent & ~unsure,
+            settled=self.settled | unsure,
+        )
 
 
 def calibrated(log_evidence: Tensor, scale: Tensor, shift: Tensor) -> Tensor:

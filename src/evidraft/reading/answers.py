@@ -21,6 +21,7 @@ _given_wordings = lru_cache(maxsize=2)(Lexicon)  # thousands of keywords take a 
 class Answers:
     yes: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # keyword -> its qualifiers
     no: frozenset[int] = frozenset()
+    unsure: frozenset[int] = frozenset()  # answered with "can't tell": neither asked again nor written
 
     @classmethod
     def from_text(cls, yes: Iterable[str], no: Iterable[str], vocabulary: Vocabulary) -> "Answers":

@@ -21,16 +21,16 @@ _PLACEHOLDER = re.compile(
 
 
 @dataclass(frozen=True)
-class Report:
+class TaggedText:
     patient: str
     text: str
     keywords: frozenset[int]
 
 
-ReadArchive = Sequence[tuple[Report, list[Sentence]]]
+ReadArchive = Sequence[tuple[TaggedText, list[Sentence]]]
 
 
-def read_archive(reports: Iterable[Report], lexicon: Lexicon) -> ReadArchive:
+def read_archive(reports: Iterable[TaggedText], lexicon: Lexicon) -> ReadArchive:
     return [(report, read(report.text, lexicon)) for report in reports]
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from evidraft.reading import english
-from evidraft.reading.corpus import ReadArchive, Report, read_archive
+from evidraft.reading.corpus import ReadArchive, TaggedText, read_archive
 from evidraft.reading.lexicon import Lexicon, Wording
 from evidraft.reading.mentions import Sentence, Stance
 from evidraft.reading.tokens import Words, words_of
@@ -21,7 +21,7 @@ SHARE_OF_EQUIVALENT_PREDICATE = 0.1
 Holders = dict[Words, set[int]]  # for each phrase, the numbers of the reports that hold it
 
 
-def learn_lexicon(vocabulary: Vocabulary, reports: Sequence[Report]) -> Lexicon:
+def learn_lexicon(vocabulary: Vocabulary, reports: Sequence[TaggedText]) -> Lexicon:
     """The given wordings, and those that explain the reports in which a finding or site is tagged but not named."""
     archive = read_archive(reports, Lexicon(vocabulary))
     holders: Holders = defaultdict(set)

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from statistics import fmean
 
 from evidraft.reading import english
-from evidraft.reading.corpus import Report, count_patients, placed_sentences, read_archive
+from evidraft.reading.corpus import TaggedText, count_patients, placed_sentences, read_archive
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.mentions import Sentence, Stance
 from evidraft.reading.vocabulary import EVIDENT_KEYWORDS, Keyword, Role, Vocabulary
@@ -22,7 +22,7 @@ _NOT_KEYWORDS = (
 _NOT_KEYWORDS |= {"imaging", "sequence", "window", "amount", "administration", "evaluation", "low", "high"}
 
 
-def propose_keywords(reports: Sequence[Report]) -> list[Keyword]:
+def propose_keywords(reports: Sequence[TaggedText]) -> list[Keyword]:
     """The noun phrases that many patients' captions assert. One that follows "the" or is called normal is a site."""
     sentences = placed_sentences(read_archive(reports, Lexicon(Vocabulary(EVIDENT_KEYWORDS))))
     evident = count_patients((patient, m.keyword) for patient, s, _ in sentences for m in s.mentions if m.affirmed)

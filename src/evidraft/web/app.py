@@ -35,9 +35,9 @@ FAILURES = {
 
 def create_app(workspace: Workspace, access: Access, learn_every: int, encoder: str) -> FastAPI:
     desk = workspace.desk()
-    background = Background(workspace.path, desk.catalogue, learn_every, encoder)
+    background = Background(workspace.path, desk, learn_every, encoder)
     desk.curator.keywords()  # loads the model: a damaged one stops the start, and the first reviewer does not wait
-    desk.catalogue.overview()  # likewise for the worklist
+    desk.statistics.overview()  # likewise for the worklist
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

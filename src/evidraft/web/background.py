@@ -9,7 +9,8 @@ from pathlib import Path
 
 from evidraft.errors import EvidraftError
 from evidraft.parallel import on_half_the_cores
-from evidraft.workspace.review.worklist import Catalogue, Overview
+from evidraft.workspace.review.desk import Desk
+from evidraft.workspace.review.statistics import Overview
 
 PAUSE = 1.0  # seconds between looks at the workspace, which a command may have changed
 PATIENCE = 0.5  # seconds that a step of the survey waits for requests to end
@@ -24,11 +25,11 @@ def reports_due(overview: Overview, every: int) -> int:
 class Background:
     """An update is `evidraft learn` in a process of its own, which shares no interpreter lock with the reviewers."""
 
-    def __init__(self, path: Path, catalogue: Catalogue, every: int, encoder: str) -> None:
+    def __init__(self, path: Path, desk: Desk, every: int, encoder: str) -> None:
         self.every, self.learning = every, False
         self._failures = dict.fromkeys(("update", "records", "survey"), "")  # each lasts until that work succeeds
         self._command = [sys.executable, "-P", "-m", "evidraft", "learn", f"--encoder={encoder}", str(path.resolve())]
-        self._catalogue, self._stopping, self._asked = catalogue, threading.Event(), threading.Event()
+        self._desk, self._stopping, self._asked = desk, threading.Event(), threading.Event()
         self._failed_at = 0  # unlearned reports
         self._requests, self._quiet = 0, threading.Condition()
 
@@ -79,7 +80,7 @@ class Background:
     def _keep_looking(self) -> None:
         while not self._stopping.is_set():
             with self._noting("survey"):
-                for _ in self._catalogue.look_ahead():
+                for _ in self._desk.worklist.score_pending():
                     with self._quiet:
                         self._quiet.wait_for(lambda: not self._requests, PATIENCE)
                     if self._stopping.is_set():
@@ -89,7 +90,7 @@ class Background:
     def _keep_learning(self) -> None:
         while not self._stopping.wait(PAUSE):
             with self._noting("records"):
-                overview = self._catalogue.overview()
+                overview = self._desk.statistics.overview()
                 is_due = self.every and overview.unlearned >= self._failed_at + reports_due(overview, self.every)
                 if is_due or self._asked.is_set():
                     self.learning = True

@@ -51,7 +51,7 @@ class Signing(Saving):
     despite_conflicts: bool = False
 
 
-class Search(Body):
+class SearchBody(Body):
     text: str = Field("", max_length=limits.SEARCH)
     signed: bool | None = None
     offset: Count = 0

@@ -11,7 +11,7 @@ from PIL import Image
 from evidraft.images.grey import Grey
 from evidraft.images.pixels import read_grey, read_shown
 from evidraft.web import limits
-from evidraft.web.bodies import Search
+from evidraft.web.bodies import SearchBody
 from evidraft.web.context import Ref, Reviewer, Served
 from evidraft.workspace.importing import Imported
 from evidraft.workspace.review.worklist import Entry, Found
@@ -30,13 +30,13 @@ def list_cases(
     limit: Annotated[int | None, Query(ge=0, description="Without it, every case is listed.")] = None,
 ) -> list[Entry]:
     """Unsigned cases, most informative first; then signed ones, latest first."""
-    return served.desk.catalogue.worklist(reviewer, signed, "", offset, limit).cases
+    return served.desk.worklist.find(reviewer, signed, "", offset, limit).cases
 
 
 @router.post("/search")
-def search(served: Served, reviewer: Reviewer, body: Search) -> Found:
+def search(served: Served, reviewer: Reviewer, body: SearchBody) -> Found:
     """A page of the cases whose id, patient or report has every word. It is a POST so that no address holds them."""
-    return served.desk.catalogue.worklist(reviewer, body.signed, body.text, body.offset, body.limit)
+    return served.desk.worklist.find(reviewer, body.signed, body.text, body.offset, body.limit)
 
 
 @router.post("/uploads")
@@ -50,7 +50,7 @@ def picture(
     served: Served, ref: Ref, view: int, size: Annotated[int, Query(ge=16, le=LONGEST_SIDE)] = LONGEST_SIDE
 ) -> Response:
     """A view, counted from 0, in its default window and at most `size` pixels wide and high."""
-    image, encoded = read_shown(served.desk.catalogue.view(ref, view)), io.BytesIO()
+    image, encoded = read_shown(served.desk.worklist.view(ref, view)), io.BytesIO()
     image.thumbnail((size, size))
     image.info.clear()
     image.save(encoded, "PNG", compress_level=1)
@@ -67,7 +67,7 @@ def values(served: Served, ref: Ref, view: int) -> Response:
 
     The first six are the columns, the rows, the window's center and width, and whether it is sigmoid and inverted.
     """
-    grey = read_grey(served.desk.catalogue.view(ref, view))
+    grey = read_grey(served.desk.worklist.view(ref, view))
     return Response(_packed(grey), media_type="application/octet-stream") if grey else Response(None, 204)
 
 

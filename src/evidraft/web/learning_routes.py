@@ -8,7 +8,7 @@ from evidraft.web.background import reports_due
 from evidraft.web.bodies import Rollback
 from evidraft.web.context import Reviewer, Served
 from evidraft.workspace.models.versions import Version
-from evidraft.workspace.review.worklist import Period
+from evidraft.workspace.review.statistics import Period
 
 router = APIRouter(tags=["learning"])
 
@@ -34,7 +34,7 @@ class Progress:
 def status(served: Served, reviewer: Reviewer) -> Summary:
     """Who you are, what waits, and whether an update is under way."""
     background, learning = served.background, served.background.busy  # first: an update may end while this reads
-    overview = served.desk.catalogue.overview()
+    overview = served.desk.statistics.overview()
     to_go = max(0, reports_due(overview, background.every) - overview.unlearned) if background.every else None
     return Summary(reviewer, overview.waiting, overview.signed, overview.model, learning, to_go, background.failure)
 
@@ -42,7 +42,7 @@ def status(served: Served, reviewer: Reviewer) -> Summary:
 @router.get("/progress")
 def progress(served: Served) -> Progress:
     """Held-out quality by model version; time per case and the kept share of drafts, as reports were signed."""
-    return Progress(served.workspace.versions(), served.desk.catalogue.periods())
+    return Progress(served.workspace.versions(), served.desk.statistics.periods())
 
 
 @router.post("/learn", status_code=202)

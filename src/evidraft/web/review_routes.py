@@ -8,7 +8,7 @@ from evidraft.web.bodies import Focus, Saving, Signing, WorkBody
 from evidraft.web.context import Ref, Reviewer, Served
 from evidraft.workspace.review.pretrained import Offer
 from evidraft.workspace.review.sheet import Sheet
-from evidraft.workspace.review.worklist import Insight
+from evidraft.workspace.review.similar import Insight
 from evidraft.workspace.storage.reviews import Signature
 
 router = APIRouter(tags=["review"])
@@ -67,4 +67,4 @@ def pretrained_draft(served: Served, ref: Ref, body: WorkBody) -> Offer | None:
 @router.post("/cases/{ref}/insight")
 def insight(served: Served, ref: Ref, body: Focus) -> Insight:
     """Where the model looked for a keyword, and the most similar signed cases."""
-    return served.desk.catalogue.insight(ref, body.keyword)
+    return served.desk.insight(ref, body.keyword)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Engine
 
-from evidraft.cases import Case, Problem
+from evidraft.cases import Problem
 from evidraft.errors import ImageError, NoAnswerError, ReportError, ServerError
 from evidraft.files import save
 from evidraft.formats.dicom.server import Server
 from evidraft.formats.reports import Format, fhir, tables
 from evidraft.formats.reports.document import Document
-from evidraft.parallel import in_threads
-from evidraft.progress import batches, track
+from evidraft.parallel import batches, in_threads
+from evidraft.progress import track
 from evidraft.workspace.renaming import Renamer
 from evidraft.workspace.storage.cases import BATCH, StoredCase, transaction
 from evidraft.workspace.storage.database import home_of
@@ -26,7 +26,7 @@ from evidraft.workspace.storage.folder import DATABASE
 if TYPE_CHECKING:
     from evidraft.drafting.results import Result
 
-Drafting = Callable[[list[Case]], "Iterable[Result | Problem]"]
+Drafting = Callable[[list[StoredCase]], "Iterable[Result | Problem]"]
 
 
 @dataclass
@@ -81,7 +81,7 @@ def _documents(engine: Engine, draft: Drafting | None) -> Iterator[Document | Pr
         if item.case.caption:
             yield document(item, item.case.caption, len(item.history))
     for batch in map(read, batches(unsigned, BATCH)):
-        for item, result in zip(batch, draft([item.case for item in batch]) if draft else (), strict=True):
+        for item, result in zip(batch, draft(batch) if draft else (), strict=True):
             if isinstance(result, Problem):
                 yield result
             elif result.drafts:

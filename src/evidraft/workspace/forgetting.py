@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +11,10 @@ from sqlalchemy import Engine
 
 from evidraft.cases import Split
 from evidraft.errors import NotFoundError
+from evidraft.images.cache import erase_features
 from evidraft.images.files import file_and_frame
 from evidraft.settings import Settings
-from evidraft.workspace.models.examples import teaching_sides
+from evidraft.workspace.models.examples import by_split
 from evidraft.workspace.models.live import current_keywords, load_live
 from evidraft.workspace.models.training import train_on
 from evidraft.workspace.models.versions import ROLLBACK, version_numbers
@@ -43,7 +44,7 @@ def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
 
         untuned = Writers(path).untune()
         old, model = version_numbers(folder), None
-        if old and teaching_sides(others)[Split.TRAIN]:
+        if old and by_split(others)[Split.TRAIN]:
             live = load_live(folder, Settings())
             model = train_on(path, others, current_keywords(live, listed), marker, live.description.settings).model
         (folder / ROLLBACK).unlink(missing_ok=True)
@@ -56,7 +57,7 @@ def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
             file.unlink(missing_ok=True)
         with deletion_lock(path), transaction(engine, writing=True) as store:
             if (path / FEATURES).exists():
-                _erase_features(path / FEATURES, {digest for item in own for digest in item.digests})
+                erase_features(path / FEATURES, {digest for item in own for digest in item.digests})
             store.delete_patient(patient)
         with closing(sqlite3.connect(path / DATABASE, timeout=60)) as database:
             database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")  # deleted rows linger in free pages
@@ -65,9 +66,3 @@ def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
 
 def _files(stored: Sequence[StoredCase]) -> set[Path]:
     return {file_and_frame(view)[0] for item in stored for view in item.case.images}
-
-
-def _erase_features(cache: Path, digests: Iterable[str]) -> None:
-    with closing(sqlite3.connect(cache, timeout=60)) as database, database:
-        database.execute("PRAGMA secure_delete = ON")
-        database.executemany("DELETE FROM features WHERE digest = ?", [(digest,) for digest in digests])

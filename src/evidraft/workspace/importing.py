@@ -12,10 +12,10 @@ from sqlalchemy import Engine
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError
 from evidraft.formats.dicom.uids import Uids
-from evidraft.formats.intake import Reading, resolved
+from evidraft.formats.intake import Intake, resolved
 from evidraft.images.files import file_and_frame, is_dicom
-from evidraft.parallel import in_threads
-from evidraft.progress import batches, track
+from evidraft.parallel import batches, in_threads
+from evidraft.progress import track
 from evidraft.reading.vocabulary import Keyword, Vocabulary, key_of
 from evidraft.workspace.storage.cases import BATCH, Store, StoredCase, transaction
 
@@ -30,7 +30,7 @@ class Imported:
     notes: list[str] = field(default_factory=list)
 
 
-def import_cases(engine: Engine, source: Reading, keywords: Sequence[Keyword]) -> Imported:
+def import_cases(engine: Engine, source: Intake, keywords: Sequence[Keyword]) -> Imported:
     with transaction(engine) as store:
         ids = batches([case.id for case in source.cases], BATCH)
         readable = {digest for some in ids for digest in store.digests(some)}
@@ -80,7 +80,7 @@ def _problem(case: Case, cause: str) -> Problem:
     return Problem(case.id, f"{cause} ({case.origin})" if case.origin else cause)
 
 
-def _inspect(source: Reading, readable: set[str], case: Case) -> StoredCase | Problem:
+def _inspect(source: Intake, readable: set[str], case: Case) -> StoredCase | Problem:
     """`readable` holds the digests of the images that need no decoding, and gains those of this case."""
     if not (case.images or case.caption or case.keywords):
         return _problem(case, "it has no image, caption or keyword")

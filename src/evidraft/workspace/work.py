@@ -43,8 +43,8 @@ class Feedback:
     unchosen: Sequence[tuple[str, Sequence[float]]] = ()  # drafts, with the uncertainty of each word
 
 
-def checked(case: Case, given: Sequence[Answer], vocabulary: Vocabulary) -> tuple[Answers, frozenset[int]]:
-    """The answers with the header's, and the keywords that the reviewer cannot tell. Refuses a contradiction."""
+def checked(case: Case, given: Sequence[Answer], vocabulary: Vocabulary) -> Answers:
+    """The answers with the header's. Refuses a contradiction."""
     keywords = [vocabulary.index(answer.keyword) for answer in given]
     for at, (keyword, answer) in enumerate(zip(keywords, given, strict=True)):
         if keyword in keywords[:at]:
@@ -55,7 +55,7 @@ def checked(case: Case, given: Sequence[Answer], vocabulary: Vocabulary) -> tupl
     no = [answer.keyword for answer in given if answer.reply == Reply.NO]
     answers = answers_of(replace(case, yes=tuple(yes), no=tuple(no)), vocabulary)
     unsure = {keyword for keyword, answer in zip(keywords, given, strict=True) if answer.reply == Reply.UNSURE}
-    return answers, frozenset(unsure - answers.yes.keys() - answers.no)
+    return replace(answers, unsure=frozenset(unsure - answers.yes.keys() - answers.no))
 
 
 def consistent(case: Case, given: Sequence[Answer], vocabulary: Vocabulary) -> tuple[Answer, ...]:
@@ -72,7 +72,7 @@ def consistent(case: Case, given: Sequence[Answer], vocabulary: Vocabulary) -> t
     return tuple(kept)
 
 
-def settled(case: Case, given: Sequence[Answer], vocabulary: Vocabulary) -> tuple[Answers, frozenset[int]]:
+def settled(case: Case, given: Sequence[Answer], vocabulary: Vocabulary) -> Answers:
     """As `checked`, for answers that were stored under an older vocabulary."""
     return checked(case, consistent(case, given, vocabulary), vocabulary)
 

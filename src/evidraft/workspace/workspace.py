@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -21,7 +22,7 @@ from evidraft.settings import Settings, Writer
 from evidraft.workspace.backup import back_up
 from evidraft.workspace.exporting import Exported, export
 from evidraft.workspace.importing import Imported, import_cases
-from evidraft.workspace.models.versions import Version, list_versions, live_number, roll_back
+from evidraft.workspace.models.versions import Version, list_versions, roll_back
 from evidraft.workspace.models.writer import Writers
 from evidraft.workspace.renaming import Renamer, rename_keyword
 from evidraft.workspace.reviewers import Reviewers
@@ -31,11 +32,10 @@ from evidraft.workspace.storage.folder import DATABASE, MODELS, RETRIEVED
 from evidraft.workspace.uploading import upload
 
 if TYPE_CHECKING:
-    from evidraft.drafting.model import Model
     from evidraft.drafting.results import Result
-    from evidraft.images.extraction import Extractor
     from evidraft.learning.evaluation import Evaluation
     from evidraft.workspace.forgetting import Forgotten
+    from evidraft.workspace.models.live import LiveModel
     from evidraft.workspace.models.training import Trained
     from evidraft.workspace.review.desk import Desk
 
@@ -46,7 +46,6 @@ class Workspace:
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
         self._engine = connect(self.path / DATABASE) if (self.path / DATABASE).is_file() else None
-        self._loaded: tuple[Model, Extractor | None] | None = None
 
     def import_cases(
         self,
@@ -88,14 +87,12 @@ class Workspace:
         Keywords that went with another text no longer count: they are read from this one.
         """
         text, reviewer = text.strip(), " ".join(reviewer.split())
-        if not (text and reviewer):
-            raise ReportError("a signed report needs a text and the reviewer's name")
         with transaction(self._database(), writing=True) as store:
             stored = store.cases(case_id).get(case_id)
             if stored is None:
                 raise ReportError(f"the workspace has no case '{case_id}'")
             keywords = stored.case.keywords if text == stored.case.caption else None
-            store.add_report(replace(stored.case, caption=text, keywords=keywords, reviewer=reviewer, signed=None))
+            store.sign(replace(stored.case, caption=text, keywords=keywords, reviewer=reviewer, signed=None))
             return store.cases(case_id)[case_id].case
 
     def export(
@@ -103,16 +100,18 @@ class Workspace:
     ) -> Exported:
         """Writes the signed reports. With `drafts`, each unsigned case's first draft goes too, marked unverified."""
         target = out if isinstance(out, Server) else Server(str(out)) if is_address(out) else Path(out)
-        return export(self._database(), Format(format), target, organization, self.iter_drafts if drafts else None)
+        return export(self._database(), Format(format), target, organization, self._draft_stored if drafts else None)
 
     def train(self, settings: Settings | None = None, cluster: str | None = None) -> "Trained":
         """Trains the next model version from scratch. With a Ray `cluster`'s address, the images are encoded there."""
         engine, settings = self._database(), settings or Settings()
-        from evidraft.workspace.models.examples import encode_on
+        from evidraft.workspace.models.examples import by_split
+        from evidraft.workspace.models.features import encode_on
         from evidraft.workspace.models.training import train
 
         if cluster:
-            encode_on(cluster, self._contents()[0], settings.encoder, self.path)
+            splits = by_split(self._contents()[0])
+            encode_on(cluster, splits[Split.TRAIN] + splits[Split.VALIDATION], settings.encoder, self.path)
         return train(self.path, engine, settings)
 
     def learn(self, settings: Settings | None = None) -> "Version | None":
@@ -139,7 +138,7 @@ class Workspace:
         engine = self._database()
         from evidraft.workspace.review.desk import Desk
 
-        return Desk(self.path, engine)
+        return Desk(self.path, engine, self._live)
 
     def reviewers(self) -> Reviewers:
         return Reviewers(self._database())
@@ -158,7 +157,6 @@ class Workspace:
         engine = self._database()
         from evidraft.workspace.forgetting import forget
 
-        self._loaded = None
         return forget(self.path, engine, patient)
 
     def back_up(self, out: str | PathLike[str]) -> None:
@@ -197,12 +195,12 @@ class Workspace:
         yes, no = ((given,) if isinstance(given, str) else tuple(given) for given in (yes, no))
         found = read_sources(source, columns)
         cases = [replace(case, yes=case.yes + yes, no=case.no + no) for case in found.cases]
-        model, extractor = self._model()
+        live = self._live.trained()
         from evidraft.workspace.models.batch import Drafter
         from evidraft.workspace.models.resuming import draft_resuming
 
-        Answers.from_text(yes, no, model.vocabulary)  # a mistake here is one error, and not one for each case
-        drafter = Drafter(self.path, model, extractor, Writer(writer))
+        Answers.from_text(yes, no, live.model.vocabulary)  # a mistake here is one error, and not one for each case
+        drafter = Drafter(self.path, live.model, live.extractor, Writer(writer))
         outcomes = draft_resuming(Path(resume), drafter, cases, cluster) if resume else drafter.draft(cases, cluster)
         return chain(outcomes, found.problems)
 
@@ -213,21 +211,26 @@ class Workspace:
         columns: Mapping[str, str] | None = None,
     ) -> "Evaluation":
         """Scores the live model on a table of labelled cases or else on the test split, or the held-out patients."""
-        model, extractor = self._model()
+        live = self._live.trained()
         from evidraft.learning.evaluation import evaluate
-        from evidraft.workspace.models import examples as modelling
+        from evidraft.workspace.models.examples import by_split, examples_of, teaching_cases
 
-        sides = modelling.teaching_sides(self._contents()[0])
-        archive = [item.case.caption for item in sides[Split.TRAIN] if item.case.caption]
+        splits = by_split(self._contents()[0])
+        archive = [item.case.caption for item in splits[Split.TRAIN] if item.case.caption]
         if source is None:
-            chosen = sides[Split.TEST] or sides[Split.VALIDATION]
+            chosen = splits[Split.TEST] or splits[Split.VALIDATION]
         else:
-            chosen = modelling.teaching_cases([StoredCase(case, ()) for case in read_sources(source, columns).cases])
+            chosen = teaching_cases([StoredCase(case, ()) for case in read_sources(source, columns).cases])
         if not chosen:
             raise WorkspaceError("nothing to evaluate on: give a table of cases with keywords or captions")
-        return evaluate(
-            model, modelling.examples_of(chosen, model.composer.check.lexicon, extractor), archive, Writer(writer)
-        )
+        return evaluate(live.model, examples_of(chosen, live.model.lexicon, live.extractor), archive, Writer(writer))
+
+    def _draft_stored(self, stored: Sequence[StoredCase]) -> "Iterator[Result | Problem]":
+        """As the page would draft them, with the answers given so far."""
+        live = self._live.trained()
+        from evidraft.workspace.models.batch import Drafter
+
+        return Drafter(self.path, live.model, live.extractor, Writer.CHECKED).draft_stored(stored)
 
     def _create(self) -> Engine:
         if self._engine is None:
@@ -247,17 +250,9 @@ class Workspace:
         with transaction(self._database()) as store:
             return list(store.cases().values()), store.keywords()
 
-    def _model(self) -> "tuple[Model, Extractor | None]":
-        self._database()
-        from evidraft.workspace.models.examples import extractor_for
-        from evidraft.workspace.models.live import renamed
-        from evidraft.workspace.models.weights import load_version
+    @cached_property
+    def _live(self) -> "LiveModel":
+        engine = self._database()
+        from evidraft.workspace.models.live import LiveModel
 
-        live = live_number(self.path / MODELS)
-        if not live:
-            raise WorkspaceError(f"{self.path} has no model yet: run `evidraft train {self.path}`")
-        if self._loaded is None or self._loaded[0].version != live:
-            model = load_version(self.path / MODELS, live)
-            self._loaded = model, extractor_for(model.description.encoder, self.path)
-        model, extractor = self._loaded
-        return renamed(model, self.keywords()), extractor
+        return LiveModel(self.path, engine)

@@ -11,7 +11,7 @@ import torch
 from evidraft import Case, Workspace
 from evidraft.cases import is_held_out
 from evidraft.demo.reports import KEYWORDS
-from evidraft.drafting.model import Model, Query
+from evidraft.drafting.model import Query
 from evidraft.errors import NotFoundError, WorkspaceError
 from evidraft.learning.feedback import feedback_targets, labels_from
 from evidraft.learning.promotion import Scores, judge
@@ -44,10 +44,10 @@ def test_feedback_has_weight_one_and_a_guess_one_minus_its_uncertainty():
 def test_a_signed_text_and_the_answers_are_read_together():
     keywords = [Keyword(name, "modality", True) for name in ("CT", "MRI")] + [Keyword("brain", "region")]
     vocabulary = Vocabulary(keywords + [Keyword(name) for name in ("mass", "edema", "cyst", "fluid")])
-    answers, unsure = Answers.from_text([], ["edema"], vocabulary), frozenset({vocabulary.index("cyst")})
+    answers = replace(Answers.from_text([], ["edema"], vocabulary), unsure=frozenset({vocabulary.index("cyst")}))
 
     def named(text):
-        labels = labels_from(answers, unsure, text, Lexicon(vocabulary))
+        labels = labels_from(answers, text, Lexicon(vocabulary))
         return [{vocabulary.names[k] for k in own} for own in (labels.holds, labels.unknown, labels.undecided)]
 
     assert named("CT shows a mass with edema.") == [{"CT", "mass"}, {"brain"}, {"edema", "cyst"}]
@@ -74,7 +74,7 @@ def test_a_slight_rewording_of_every_draft_does_not_refuse_a_version():
 
 def test_room_for_a_keyword_leaves_the_others_as_they_were(trained):
     old = load_version(trained.path / "models", 1)
-    new = grown(Model, with_more_keywords(old.description, [Keyword("atelectasis")]), old)
+    new = grown(with_more_keywords(old.description, [Keyword("atelectasis")]), old)
     query = [Query("", [], Answers({0: ()}, frozenset({1})))]
     before, after = (model.consider(query)[1].probability[0].tolist() for model in (old, new))
     assert after[:-1] == pytest.approx(before, abs=0.02)

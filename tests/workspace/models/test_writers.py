@@ -18,7 +18,7 @@ from evidraft.drafting.pretrained.accepting import accepted
 from evidraft.drafting.pretrained.request import Request
 from evidraft.drafting.pretrained.writer import Author
 from evidraft.drafting.style import Style
-from evidraft.learning.lora import IGNORED, Lesson, lesson_loss, lessons_from, targets, tune
+from evidraft.learning.lora import IGNORED, PromptedSentence, lesson_loss, lessons_from, targets, tune
 from evidraft.reading.answers import Answers
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.vocabulary import Keyword, Vocabulary
@@ -91,7 +91,7 @@ def test_trimming_never_cuts_off_a_doubt(model):
 
 @given(st.data())
 def test_whatever_a_writer_says_its_draft_keeps_the_promise(model, data):
-    names, check = st.sampled_from(model.vocabulary.names), model.composer.check
+    names, check = st.sampled_from(model.vocabulary.names), model.check
     replies = data.draw(st.dictionaries(names, st.sampled_from([None, "", ": left", ": small, possible"]), min_size=1))
     yes = [name + given for name, given in replies.items() if given is not None]
     no = [name for name, given in replies.items() if given is None]
@@ -110,7 +110,7 @@ def test_encoder_decoders_write_and_can_be_tuned(kind, tiny, phantoms, tmp_path)
     writer = vit_gpt2(tokenizer)[0] if kind == "vit-gpt2" else instruct_blip_t5(tokenizer)[0].language_model
     for part in (writer, tokenizer, hf.ViTImageProcessorPil(size={"height": SIDE, "width": SIDE})):
         part.save_pretrained(tmp_path / kind)
-    lesson = Lesson(Request("Write.", ("nodule",), phantoms[0].images[0]), "There is a nodule.")
+    lesson = PromptedSentence(Request("Write.", ("nodule",), phantoms[0].images[0]), "There is a nodule.")
     assert tune(str(tmp_path / kind), [lesson] * 2, tmp_path / "adapter", epochs=8, seed=0) == 2
     untuned, tuned = (Author(str(tmp_path / kind), adapter, torch.float32) for adapter in (None, tmp_path / "adapter"))
     assert lesson_loss(tuned, lesson) < lesson_loss(untuned, lesson)
@@ -165,7 +165,7 @@ def test_tuning_teaches_and_a_backup_keeps_it_and_forgetting_deletes_it(tiny, ph
     workspace.import_cases([replace(case, images=()) for case in phantoms[:12]])
     brief = replace(quick_settings.decoder, epochs=1)
     workspace.train(replace(quick_settings, decoder=brief, keyword_network=brief))
-    lesson = Lesson(Request("Write the report."), "There is a nodule.")
+    lesson = PromptedSentence(Request("Write the report."), "There is a nodule.")
     untuned = lesson_loss(workspace.writers().use(tiny).author, lesson)
     assert "tuned on" in cli("writer", "tune", workspace.path, "--epochs=4")[1]
     assert workspace.writers().use(tiny).adapter  # choosing the same model again loses nothing

@@ -17,7 +17,7 @@ TEXTS = st.text("abAßs1. \n\u2003", max_size=12)
 
 
 def ids(desk, **asked):
-    return [entry.id for entry in desk.catalogue.worklist("one", **asked).cases]
+    return [entry.id for entry in desk.worklist.find("one", **asked).cases]
 
 
 @given(st.lists(TEXTS, max_size=8), TEXTS.map(lambda text: text[:4]))
@@ -49,7 +49,7 @@ def test_the_worklist_follows_what_another_process_imports_signs_and_forgets(tmp
     other.forget("p1")
     other.import_cases(Case("a", "p3", keywords=("mass",)))  # the number of cases is as it was
     assert (ids(desk, text="mass"), ids(desk, text="p1"), ids(desk)) == (["b"], [], ["a", "b"])
-    overview = desk.catalogue.overview()
+    overview = desk.statistics.overview()
     assert (overview.waiting, overview.signed) == (1, 1)
 
 
@@ -69,17 +69,17 @@ def test_pages_join_up_to_the_whole_list_with_skipped_cases_last(tmp_path):
 
 def test_the_survey_takes_up_new_and_mended_cases_and_tries_a_missing_image_once(own_trained, phantoms, tmp_path):
     desk, image = own_trained.desk(), tmp_path / "gone.png"
-    list(desk.catalogue.look_ahead())
+    list(desk.worklist.score_pending())
     image.write_bytes(phantoms[205].images[0].read_bytes())
     own_trained.import_cases(
         [Case("gone", images=(image,)), replace(phantoms[206], caption=None, keywords=("nodule",))]
     )
     image = image.rename(tmp_path / "found.png")
-    assert [len(list(desk.catalogue.look_ahead())) for _ in range(2)] == [1, 0]
+    assert [len(list(desk.worklist.score_pending())) for _ in range(2)] == [1, 0]
     assert [(case.id, case.probability) for case in desk.curator.likely("nodule", 5)] == [("gone", None)]
 
     own_trained.import_cases(Case("gone", images=(image,)))
-    list(desk.catalogue.look_ahead())
+    list(desk.worklist.score_pending())
     [likely] = desk.curator.likely("nodule", 5)
     assert 0 < likely.probability < 1
     desk.curator.answer("nodule", {likely.ref: Reply.NO}, "one")

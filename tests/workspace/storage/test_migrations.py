@@ -58,9 +58,9 @@ def test_a_workspace_of_schema_0001_opens_whole(tmp_path):
     assert workspace.reviewers().named_by(TOKEN) == "first"
 
     desk = workspace.desk()
-    entries = {entry.id: entry for entry in desk.catalogue.worklist("first").cases}
+    entries = {entry.id: entry for entry in desk.worklist.find("first").cases}
     assert [entries[name].status for name in sorted(entries)] == ["signed", "waiting", "signed", "skipped", "begun"]
-    assert [entry.id for entry in desk.catalogue.worklist("first", text="LEFT nod").cases] == ["reviewed"]
+    assert [entry.id for entry in desk.worklist.find("first", text="LEFT nod").cases] == ["reviewed"]
     assert desk.open(entries["uploaded.png"].ref, "first").work == Work(
         (Answer("effusion", Reply.UNSURE),), "Half writ"
     )

@@ -7,7 +7,8 @@ from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 
 from evidraft.errors import EncoderError
-from evidraft.progress import batches, track
+from evidraft.parallel import batches
+from evidraft.progress import track
 
 
 @torch.no_grad()

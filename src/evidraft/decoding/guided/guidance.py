@@ -10,7 +10,7 @@ from torch import Tensor
 from evidraft.decoding.dmmcs import dmmcs_cost
 from evidraft.decoding.guided.goals import Goal
 from evidraft.decoding.guided.hf_tokens import Tokens
-from evidraft.decoding.guided.phrase_tracker import Outlook, Progress
+from evidraft.decoding.guided.phrase_tracker import Distances, PhraseTracker
 from evidraft.decoding.search import likeliest
 
 LEAST_SCORE = -50.0  # of a token that a constraint needs, even if it would repeat a run of words
@@ -29,7 +29,7 @@ class Following:
     """Follows each row's text. The tokens of its tags are always candidates, however unlikely the model finds them."""
 
     def __init__(self, tokens: Tokens, goals: Sequence[Goal], prompts: Sequence[list[int]], end: int) -> None:
-        self._tokens, self._end, self._progress = tokens, end, [Progress(goal, tokens) for goal in goals]
+        self._tokens, self._end, self._progress = tokens, end, [PhraseTracker(goal, tokens) for goal in goals]
         self._rows = [(case, self._progress[case].start(prompt)) for case, prompt in enumerate(prompts)]
 
     def advance(self, parents: Tensor, chosen: Tensor) -> None:
@@ -38,10 +38,10 @@ class Following:
         )
         self._rows = [(case, self._progress[case].advance(state, word)) for (case, state), word in continued]
 
-    def _outlooks(self) -> list[Outlook]:
+    def _outlooks(self) -> list[Distances]:
         return [self._progress[case].outlook(state) for case, state in self._rows]
 
-    def _extend(self, scores: Tensor, count: int, outlooks: list[Outlook]) -> tuple[Tensor, Tensor, Tensor]:
+    def _extend(self, scores: Tensor, count: int, outlooks: list[Distances]) -> tuple[Tensor, Tensor, Tensor]:
         """As `candidates`: the likeliest other tokens, the tags' own, padding, and last the end."""
         most = max(len(ahead.tokens) for ahead in outlooks) + 1
         joins = self._tokens.joins(scores.shape[1], scores.device)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from evidraft.progress import batches
+from evidraft.parallel import batches
 
 
 class Tokens:

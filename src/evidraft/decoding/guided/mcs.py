@@ -15,7 +15,7 @@ from evidraft.reading.tokens import words_of
 from evidraft.reading.vocabulary import Vocabulary, key_of
 
 
-class Mention(NamedTuple):
+class TagMatch(NamedTuple):
     """One caption's, of one of its tags."""
 
     caption: int
@@ -25,7 +25,7 @@ class Mention(NamedTuple):
 
 def mentions_of(
     texts: Sequence[Sequence[str]], tags: Sequence[Sequence[str]], embedding: str
-) -> Iterator[tuple[str, list[Mention]]]:
+) -> Iterator[tuple[str, list[TagMatch]]]:
     """By each tag's key. `texts` are the captions' affirmed words."""
     if len(texts) != len(tags):
         raise EvidraftError(f"{len(texts)} captions, but {len(tags)} lists of tags")
@@ -40,11 +40,11 @@ def mentions_of(
         for caption in captions:
             text = texts[caption]
             if f" {key} " in f" {' '.join(text)} ":
-                found.append(Mention(caption, 1.0, None))
+                found.append(TagMatch(caption, 1.0, None))
             else:
                 closeness = similarity[[index[word] for word in text]]
                 nearest = text[int(closeness.argmax())] if text else None
-                found.append(Mention(caption, float(max_cosine_similarity(closeness[:, None])), nearest))
+                found.append(TagMatch(caption, float(max_cosine_similarity(closeness[:, None])), nearest))
         yield key, found
 
 

@@ -19,17 +19,17 @@ _BEFORE_A_NOUN = english.ARTICLES | english.DETAILS | {"also"}
 
 
 @dataclass(eq=False)
-class _Node:
+class _Prefix:
     """A run of tokens that begins at least one phrase."""
 
-    following: dict[int, "_Node"] = field(default_factory=dict)
+    following: dict[int, "_Prefix"] = field(default_factory=dict)
     begun: dict[int, Part] = field(default_factory=dict)
     completes: frozenset[int] = frozenset()
 
 
-class State(NamedTuple):
+class TextState(NamedTuple):
     said: frozenset[int] = frozenset()  # phrases
-    nodes: tuple[_Node, ...] = ()  # the phrases under way, the longest first: "left lung" holds "lung"
+    nodes: tuple[_Prefix, ...] = ()  # the phrases under way, the longest first: "left lung" holds "lung"
     negated: bool = False
     word: str = ""  # the last word so far
     fresh: bool = True  # nothing is written yet, so the first word has no space before it
@@ -37,7 +37,7 @@ class State(NamedTuple):
     invited: bool = False  # whether a phrase could have stood in place of the last word
 
 
-class Outlook(NamedTuple):
+class Distances(NamedTuple):
     """A text's distance from its goal: now, and after each possible next token."""
 
     now: float
@@ -49,11 +49,11 @@ class Outlook(NamedTuple):
     first_capital: int  # these begin one as only a sentence would
 
 
-class Progress:
+class PhraseTracker:
     """A word of several tokens earns its worth token by token, and gives it all back if it is left unfinished."""
 
     def __init__(self, goal: Goal, tokens: Tokens) -> None:
-        self._goal, self._tokens, self._spaced, self._unspaced = goal, tokens, _Node(), _Node()
+        self._goal, self._tokens, self._spaced, self._unspaced = goal, tokens, _Prefix(), _Prefix()
         for number, phrase in enumerate(goal.phrases):
             for form in dict.fromkeys([phrase, english.capitalised(phrase), phrase.lower()]):
                 spaced = tokens.encode(f" {form}")
@@ -67,13 +67,13 @@ class Progress:
         self._plain = {token for form in uncapitalised for token in tokens.encode(f" {form}")[:1]}
         self._distance, self._outlook = cache(self._measure), cache(self._look)
 
-    def start(self, prompt: list[int]) -> State:
+    def start(self, prompt: list[int]) -> TextState:
         """A prompt earns nothing, but its last word may negate."""
         text = self._tokens.text(prompt[-1]).strip() if prompt else ""
         # A caption may open with a tag. An answer to a question should open a sentence first.
-        return State(word=text.lower(), fresh=not text, invited=bool(text) or len(prompt) <= 1)
+        return TextState(word=text.lower(), fresh=not text, invited=bool(text) or len(prompt) <= 1)
 
-    def advance(self, state: State, token: int) -> State:
+    def advance(self, state: TextState, token: int) -> TextState:
         text = self._tokens.text(token)
         joins = text[:1].isalnum() and not state.fresh
         said, negated, since, invited = state.said, state.negated, state.since, state.invited
@@ -85,18 +85,18 @@ class Progress:
             if not _is_negated(state) and (opened := self._root(state.fresh).following.get(token)):
                 nodes += (opened,)
         word = (state.word if joins else "") + text.strip().lower()
-        return State(said, nodes, negated, word, not text.strip() and (state.fresh or "\n" in text), since, invited)
+        return TextState(said, nodes, negated, word, not text.strip() and (state.fresh or "\n" in text), since, invited)
 
-    def outlook(self, state: State) -> Outlook:
+    def outlook(self, state: TextState) -> Distances:
         return self._outlook(state.said, state.nodes, _is_negated(state), state.fresh)
 
-    def _look(self, said: frozenset[int], nodes: tuple[_Node, ...], negated: bool, fresh: bool) -> Outlook:
+    def _look(self, said: frozenset[int], nodes: tuple[_Prefix, ...], negated: bool, fresh: bool) -> Distances:
         ended, openers = _ended(said, nodes), {} if negated else self._root(fresh).following
         continuing = list(dict.fromkeys(token for node in nodes for token in node.following))
         plain = dict.fromkeys([*continuing, *filter(self._plain.__contains__, openers)])
         tokens = list(plain | dict.fromkeys(openers))
-        after = [self.advance(State(said, nodes, negated, "", fresh), token) for token in tokens]
-        return Outlook(
+        after = [self.advance(TextState(said, nodes, negated, "", fresh), token) for token in tokens]
+        return Distances(
             self._distance(said, nodes),
             self._distance(ended, ()),
             self._distance(ended if fresh else said, ()),
@@ -106,14 +106,14 @@ class Progress:
             len(plain),
         )
 
-    def _measure(self, said: frozenset[int], nodes: tuple[_Node, ...]) -> float:
+    def _measure(self, said: frozenset[int], nodes: tuple[_Prefix, ...]) -> float:
         return self._goal.distance(said, {phrase: part for node in nodes[::-1] for phrase, part in node.begun.items()})
 
-    def _root(self, fresh: bool) -> _Node:
+    def _root(self, fresh: bool) -> _Prefix:
         return self._unspaced if fresh else self._spaced
 
 
-def invites(state: State) -> bool:
+def invites(state: TextState) -> bool:
     """Whether a tag would read as part of the sentence here: "shows a", "evidence of", or "and" after another tag."""
     if state.since >= PATIENCE or (state.fresh and state.invited):
         return True
@@ -124,19 +124,19 @@ def invites(state: State) -> bool:
     return state.word in _LEADING or (state.word in english.PREPOSITIONS and state.since >= FAR)
 
 
-def _is_negated(state: State) -> bool:
+def _is_negated(state: TextState) -> bool:
     """Whether a word that starts now would be denied."""
     return state.word in NEGATING or (state.negated and state.word not in ENDING_NEGATION)
 
 
-def _ended(said: frozenset[int], nodes: tuple[_Node, ...]) -> frozenset[int]:
+def _ended(said: frozenset[int], nodes: tuple[_Prefix, ...]) -> frozenset[int]:
     return said.union(*(node.completes for node in nodes)) if nodes else said
 
 
-def _add(root: _Node, tokens: list[int], phrase: int) -> None:
+def _add(root: _Prefix, tokens: list[int], phrase: int) -> None:
     node = root
     for written, token in enumerate(tokens, 1):
-        node = node.following.setdefault(token, _Node())
+        node = node.following.setdefault(token, _Prefix())
         part = Part(written, len(tokens) - written)
         node.begun[phrase] = min(part, node.begun.get(phrase, part))
     node.completes |= {phrase}

@@ -8,7 +8,7 @@ from transformers import LogitsProcessor
 
 from evidraft.decoding.guided.goals import Mentioning
 from evidraft.decoding.guided.hf_tokens import Tokens
-from evidraft.decoding.guided.phrase_tracker import Progress, State, invites
+from evidraft.decoding.guided.phrase_tracker import PhraseTracker, TextState, invites
 from evidraft.errors import EvidraftError
 
 ALPHA = 0.8
@@ -23,13 +23,13 @@ class DMMCSLogitsProcessor(LogitsProcessor):
     """
 
     def __init__(self, tokens: Tokens, goals: Sequence[Mentioning], alphas: Sequence[float]) -> None:
-        self._tokens, self._progress = tokens, [Progress(goal, tokens) for goal in goals]
+        self._tokens, self._progress = tokens, [PhraseTracker(goal, tokens) for goal in goals]
         # D spans about ln V nats among a step's likely candidates. Each tag keeps its pull however many there are.
         self._weights = [
             alpha / (1 - alpha) * math.log(tokens.count) * len(goal.mmcs)
             for goal, alpha in zip(goals, alphas, strict=True)
         ]
-        self._states: dict[tuple[int, ...], State] = {}  # by prompt number and tokens, since beams change rows
+        self._states: dict[tuple[int, ...], TextState] = {}  # by prompt number and tokens, since beams change rows
 
     def __call__(self, input_ids: torch.LongTensor, scores: torch.FloatTensor) -> torch.FloatTensor:
         if not self._progress or len(input_ids) % len(self._progress):

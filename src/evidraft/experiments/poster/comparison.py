@@ -24,7 +24,8 @@ from evidraft.experiments.poster.captioners import ShowAndTell, ViTGPT2, fit
 from evidraft.experiments.poster.parts import reduced_tokenizer, see
 from evidraft.formats.sources import read_sources
 from evidraft.learning.metrics import bleu, finding_f1, metric_tokens, rouge_l
-from evidraft.progress import batches, track
+from evidraft.parallel import batches
+from evidraft.progress import track
 from evidraft.reading.corpus import is_placeholder_caption
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.mentions import stated_keywords
@@ -49,7 +50,7 @@ class Plan:
     most_tokens: int = 48
 
 
-class Scores(NamedTuple):
+class MethodScores(NamedTuple):
     bleu1: float
     bleu4: float
     rouge_l: float
@@ -71,7 +72,7 @@ class Comparison:
         names = [f" {name.lower()}" for case in self.sides[Split.TRAIN] for name in case.keywords or ()]
         self._tokenizer, self._gpt2_ids = reduced_tokenizer(plan.gpt2, [*captions, *set(names)])
 
-    def rows(self) -> Iterator[tuple[str, str, float | None, Scores]]:
+    def rows(self) -> Iterator[tuple[str, str, float | None, MethodScores]]:
         """The captioner, the search, its α and its scores on the test cases."""
         for model in map(self.trained, (ShowAndTell, ViTGPT2)):
             for method in (Method.BEAM, Method.ALL, Method.ANY):
@@ -85,7 +86,7 @@ class Comparison:
         tried = {alpha: self.scores(model, Split.VALIDATION, Method.DMMCS, alpha) for alpha in self._plan.alphas}
         return max(tried, key=lambda alpha: tried[alpha].rouge_l + tried[alpha].finding_f1)
 
-    def scores(self, model: Captioner, side: Split, search: str, alpha: float = 0) -> Scores:
+    def scores(self, model: Captioner, side: Split, search: str, alpha: float = 0) -> MethodScores:
         cases = self.sides[side]
         if side == Split.VALIDATION:
             cases = cases[:: (len(cases) - 1) // self._plan.most_to_tune_on + 1]
@@ -97,7 +98,7 @@ class Comparison:
         ours, theirs = [metric_tokens(text) for text in texts], [metric_tokens(_text(case)) for case in cases]
         stated = sum(len(own & stated_keywords(text, lexicon)) for own, text in zip(tags, texts, strict=True))
         bleu1, *_, bleu4 = bleu(ours, theirs)
-        return Scores(
+        return MethodScores(
             bleu1,
             bleu4,
             rouge_l(ours, theirs),

@@ -10,7 +10,8 @@ from transformers import AutoImageProcessor, AutoTokenizer, GPT2Tokenizer, ViTMo
 
 from evidraft.device import best_device, fastest_precision
 from evidraft.images.pixels import read_image
-from evidraft.progress import batches, track
+from evidraft.parallel import batches
+from evidraft.progress import track
 
 GRID = 3  # the patches are pooled to this many a side
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evidraft.errors import TableError
 from evidraft.formats.datasets import imageclef, iu_xray, medpix, mimic, peir
-from evidraft.formats.intake import Reading
+from evidraft.formats.intake import Intake
 
 _READERS = {
     "IU X-Ray (R2Gen's split)": iu_xray.read_r2gen,
@@ -18,7 +18,7 @@ _READERS = {
 }
 
 
-def read_dataset(path: Path) -> Reading | None:
+def read_dataset(path: Path) -> Intake | None:
     """`path` is the data set's folder, or its main file."""
     for name, reader in _READERS.items():
         try:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evidraft.cases import Case
 from evidraft.formats.datasets.layout import image_folder, main_file, read_table
-from evidraft.formats.intake import Reading
+from evidraft.formats.intake import Intake
 from evidraft.formats.rows import read_text
 from evidraft.formats.tables import split_named
 from evidraft.reading.vocabulary import Keyword, key_of
@@ -18,7 +18,7 @@ _CAPTIONS = re.compile(r"(.*caption_prediction_)?(train|valid|test)_(?(1)labels|
 _HEADER = re.compile(r'"?id"?[,\t]"?caption"?', re.IGNORECASE)  # with more columns it is an ordinary case table
 
 
-def read(path: Path) -> Reading | None:
+def read(path: Path) -> Intake | None:
     """A folder gives every split in it, and one file of captions gives its own."""
     named = [
         m for file in (sorted(path.glob("*.csv")) if path.is_dir() else [path]) if (m := _CAPTIONS.fullmatch(file.name))
@@ -27,7 +27,7 @@ def read(path: Path) -> Reading | None:
     named = [m for m in named if _HEADER.fullmatch(read_text(home / m[0]).partition("\n")[0].strip())]
     if not named:
         return None
-    names, found = _concept_names(home), Reading()
+    names, found = _concept_names(home), Intake()
     for file, split in ((home / m[0], m[2]) for m in named):
         tagged = main_file(
             home, f"*concept_detection_{split}_labels.csv", f"{split}_concepts.csv", f"{split}_concepts_manual.csv"

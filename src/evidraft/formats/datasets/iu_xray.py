@@ -12,7 +12,7 @@ from defusedxml import ElementTree
 from evidraft.cases import Case, Problem
 from evidraft.errors import TableError
 from evidraft.formats.datasets.layout import image_folder, main_file, read_json, read_table
-from evidraft.formats.intake import Reading
+from evidraft.formats.intake import Intake
 from evidraft.formats.rows import MOST_BYTES
 from evidraft.formats.tables import split_named
 
@@ -27,13 +27,13 @@ _CONDITIONS = {"degenerative", "hyperdistention", "hypoinflation"}
 _APPEARANCES = {"blunted", "elevated", "enlarged", "flattened", "obscured", "prominent", "tortuous"}
 
 
-def read_open_i(path: Path) -> Reading | None:
+def read_open_i(path: Path) -> Intake | None:
     marker = main_file(path, "ecgen-radiology", "NLMCXR_reports/ecgen-radiology", "NLMCXR_reports.tgz")
     marker = path.absolute() if path.name == "ecgen-radiology" else marker
     if marker is None:
         return None
     home = marker.parent.parent if marker.parent.name == "NLMCXR_reports" else marker.parent
-    found, images = Reading(), image_folder(home, "NLMCXR_png", "images")
+    found, images = Intake(), image_folder(home, "NLMCXR_png", "images")
     for name, content in _xml_files(marker):
         try:
             root = ElementTree.fromstring(content)
@@ -49,7 +49,7 @@ def read_open_i(path: Path) -> Reading | None:
     return found
 
 
-def read_kaggle(path: Path) -> Reading | None:
+def read_kaggle(path: Path) -> Intake | None:
     reports = main_file(path, "indiana_reports.csv")
     if reports is None:
         return None
@@ -58,7 +58,7 @@ def read_kaggle(path: Path) -> Reading | None:
         listed = read_table(projections, "uid", "filename", "projection")
         for row in sorted(listed, key=lambda row: row.cells["projection"]):  # frontal first
             views[row.cells["uid"]].append(images / row.cells["filename"])
-    return Reading(
+    return Intake(
         [
             Case(
                 f"CXR{row.cells['uid']}",
@@ -72,15 +72,15 @@ def read_kaggle(path: Path) -> Reading | None:
     )
 
 
-def read_r2gen(path: Path) -> Reading | None:
+def read_r2gen(path: Path) -> Intake | None:
     """It has no tags of its own: they come from either of the other forms, if one lies beside it."""
     annotation = main_file(path, "annotation.json")
     splits = read_json(annotation) if annotation else None
     if annotation is None or not isinstance(splits, dict) or "train" not in splits:
         return None
-    tagged = read_kaggle(annotation.parent) or read_open_i(annotation.parent) or Reading()
+    tagged = read_kaggle(annotation.parent) or read_open_i(annotation.parent) or Intake()
     tags, images = {case.id: case.keywords for case in tagged.cases}, image_folder(annotation.parent, "images")
-    found = Reading()
+    found = Intake()
     for key, items in splits.items():
         for item in items:
             study = re.match(r"CXR\d+", item["id"])

@@ -6,7 +6,7 @@ from typing import Any
 
 from evidraft.cases import Case, Split
 from evidraft.formats.datasets.layout import image_folder, main_file, read_json, read_table
-from evidraft.formats.intake import Reading
+from evidraft.formats.intake import Intake
 from evidraft.reading.vocabulary import Role
 
 _SPLITS = {"train": Split.TRAIN, "dev": Split.VALIDATION, "test": Split.TEST}
@@ -31,7 +31,7 @@ _REGIONS = {
 }
 
 
-def read(path: Path) -> Reading | None:
+def read(path: Path) -> Intake | None:
     descriptions = main_file(path, "Descriptions.json", "MedPix-2-0/Descriptions.json")
     if descriptions is None:
         return None
@@ -44,7 +44,7 @@ def read(path: Path) -> Reading | None:
         for row in read_table(listing, "U_id")
     }
     images = image_folder(home, "images")
-    return Reading(
+    return Intake(
         [
             Case(
                 item["image"],

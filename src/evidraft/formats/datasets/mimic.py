@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evidraft.cases import Case
 from evidraft.formats.datasets.layout import main_file, read_table
-from evidraft.formats.intake import Reading
+from evidraft.formats.intake import Intake
 from evidraft.formats.rows import Row, read_text
 from evidraft.formats.tables import split_named
 
@@ -25,7 +25,7 @@ LABELS = (
 _HEADING = re.compile(r"^[ \t]*([A-Z][A-Z ()/,-]+):", re.MULTILINE)
 
 
-def read(path: Path) -> Reading | None:
+def read(path: Path) -> Intake | None:
     listing = main_file(path, "mimic-cxr-*-split.csv", "mimic-cxr-*-split.csv.gz")
     if listing is None:
         return None
@@ -34,7 +34,7 @@ def read(path: Path) -> Reading | None:
         studies[row.cells["subject_id"], row.cells["study_id"]].append(row)
     chexpert = main_file(home, "mimic-cxr-*-chexpert.csv", "mimic-cxr-*-chexpert.csv.gz")
     labelled = read_table(chexpert, "study_id", *LABELS) if chexpert else ()
-    labels, found = {row.cells["study_id"]: _keywords(row) for row in labelled}, Reading()
+    labels, found = {row.cells["study_id"]: _keywords(row) for row in labelled}, Intake()
     for (subject, study), rows in studies.items():
         folder, where = (
             Path("files", f"p{subject[:2]}", f"p{subject}", f"s{study}"),

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from evidraft.cases import Case, Split
 from evidraft.formats.datasets.layout import image_folder, main_file, read_json
-from evidraft.formats.intake import Reading
+from evidraft.formats.intake import Intake
 from evidraft.formats.rows import read_text
 
 
-def read(path: Path) -> Reading | None:
+def read(path: Path) -> Intake | None:
     """Captions come from the JSON file, since those in the TSV files may hold raw line breaks."""
     marker = main_file(path, "peir_gross_captions.json", "peir_gross/peir_gross_captions.json", "peir_gross.tsv")
     if marker is None:
         return None
-    home, found = marker.parent, Reading()
+    home, found = marker.parent, Intake()
     tags = read_json(home / "peir_gross_tags.json") if (home / "peir_gross_tags.json").exists() else {}
     splits = {
         line.partition("\t")[0]: split

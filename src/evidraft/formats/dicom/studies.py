@@ -7,7 +7,7 @@ from pathlib import Path
 from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError
 from evidraft.formats.dicom.header import Header, agreed, read_header
-from evidraft.formats.intake import Reading, resolved
+from evidraft.formats.intake import Intake, resolved
 from evidraft.images.files import file_and_frame, view_of
 from evidraft.images.pixels import fault_of
 from evidraft.parallel import in_threads
@@ -16,9 +16,9 @@ from evidraft.progress import track
 MOST_VIEWS = 8
 
 
-def read_studies(files: Sequence[Path], folder: Path) -> Reading:
+def read_studies(files: Sequence[Path], folder: Path) -> Intake:
     """A file with no study UID is a case of its own, named by its path within `folder`."""
-    found, studies = Reading(), defaultdict[tuple[str, str], dict[Path, Header]](dict)
+    found, studies = Intake(), defaultdict[tuple[str, str], dict[Path, Header]](dict)
     for file, header in zip(files, in_threads(_header_or_fault, track(files, "Reading DICOM headers")), strict=True):
         name = file.relative_to(folder).as_posix()
         if isinstance(header, ImageError):
@@ -43,12 +43,12 @@ def _header_or_fault(file: Path) -> Header | ImageError | None:
         return error
 
 
-def study_case(case_id: str, views: Sequence[Path], headers: Mapping[Path, Header]) -> Reading:
+def study_case(case_id: str, views: Sequence[Path], headers: Mapping[Path, Header]) -> Intake:
     """The case of those views that can be read, and a problem for each fault of the others."""
     faults = {view: fault_of(view) for view in views}
     readable = {view: headers[file_and_frame(view)[0]] for view in views if not faults[view]}
     causes = dict.fromkeys(str(fault) for fault in faults.values() if fault)
-    found = Reading(problems=[Problem(case_id, cause) for cause in causes])
+    found = Intake(problems=[Problem(case_id, cause) for cause in causes])
     if own := list(readable.values()):
         found.cases.append(Case(case_id, own[0].patient, tuple(readable), header=agreed(h.facts for h in own)))
         found.decoded = {view: header.uids for view, header in readable.items()}

@@ -18,10 +18,11 @@ from evidraft.formats.dicom.header import Header, header_of
 from evidraft.formats.dicom.server import Server
 from evidraft.formats.dicom.studies import sample_views, study_case
 from evidraft.formats.dicom.uids import derived_uuid
-from evidraft.formats.intake import Reading
+from evidraft.formats.intake import Intake
 from evidraft.images.dicom import reading
 from evidraft.images.files import file_and_frame
 from evidraft.progress import track
+from evidraft.quiet import silenced
 
 PAGE = 100
 MOST_STUDIES = 1_000_000
@@ -38,9 +39,9 @@ class Client:
         self._client = DICOMwebClient(server.url.rstrip("/"), session, timeout=server.timeout, permissive_uid=True)
         self._client.set_http_retry_params(retry=False)
 
-    def read_studies(self, folder: Path) -> Reading:
+    def read_studies(self, folder: Path) -> Intake:
         """Saves into `folder` the instances that are sampled, and only those. A study that fails is a problem."""
-        found = Reading()
+        found = Intake()
         for study in track(self._search(found.notes), "Retrieving studies"):
             try:
                 found.extend(self._read_study(study, folder))
@@ -81,8 +82,8 @@ class Client:
             offset += len(page)
         raise ServerError(f"{self._host} has over {MOST_STUDIES:,} matching studies: narrow them with --filter")
 
-    def _read_study(self, study: str, folder: Path) -> Reading:
-        found, headers = Reading(), dict[Path, Header]()
+    def _read_study(self, study: str, folder: Path) -> Intake:
+        found, headers = Intake(), dict[Path, Header]()
         with self._asking():
             instances = self._client.retrieve_study_metadata(_checked(study))
         for instance in instances:
@@ -111,7 +112,8 @@ class Client:
     def _asking(self) -> Iterator[None]:
         """The libraries' messages are not passed on: they quote the address, whose filters may name a patient."""
         try:
-            yield
+            with silenced(module="pydicom"):
+                yield
         except EvidraftError:
             raise
         except requests.HTTPError as error:

@@ -21,6 +21,7 @@ from evidraft.formats.reports.document import Document
 from evidraft.images.dicom import read_dataset, reading
 from evidraft.images.files import file_and_frame
 from evidraft.images.pixels import file_digest, read_shown
+from evidraft.quiet import silenced
 
 UTF8 = "ISO_IR 192"
 UNKNOWN = "Not recorded"  # a verified report must name a person and an organization
@@ -37,6 +38,7 @@ _COPIED = (
 )
 
 
+@silenced(module="pydicom")
 def as_datasets(document: Document, organization: str = "") -> list[Dataset]:
     """The report, and before it a Secondary Capture of each view that is not DICOM, for it to refer to."""
     sources, frames = dict[Path, Dataset](), defaultdict[Path, list[int]](list)
@@ -56,6 +58,7 @@ def as_datasets(document: Document, organization: str = "") -> list[Dataset]:
     return [*captures, _report(document, study, images, organization)]
 
 
+@silenced(module="pydicom")
 def encoded(dataset: Dataset) -> bytes:
     content = BytesIO()
     dataset.save_as(content, enforce_file_format=True)

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from evidraft.cases import Case, Problem
 from evidraft.cluster import spread
-from evidraft.drafting.model import Model, Query
+from evidraft.drafting.model import Description, Model, Query
 from evidraft.drafting.pretrained.accepting import accepted
 from evidraft.drafting.pretrained.request import requests_for
 from evidraft.drafting.results import Result
@@ -18,15 +18,18 @@ from evidraft.errors import AnswerError, ImageError
 from evidraft.images.encoder import Features
 from evidraft.images.extraction import Extractor
 from evidraft.images.pixels import file_digest
-from evidraft.progress import batches, track
+from evidraft.learning.resizing import grown
+from evidraft.parallel import batches
+from evidraft.progress import track
+from evidraft.reading.answers import Answers
 from evidraft.reading.header import answers_of
-from evidraft.reading.vocabulary import Keyword
 from evidraft.settings import DRAFTS, Writer
-from evidraft.workspace.models.examples import views_of
-from evidraft.workspace.models.live import renamed
+from evidraft.workspace.models.features import views_of
 from evidraft.workspace.models.weights import load_version
 from evidraft.workspace.models.writer import Pretrained, Writers
+from evidraft.workspace.storage.cases import StoredCase
 from evidraft.workspace.storage.folder import MODELS
+from evidraft.workspace.work import settled, work_on
 
 BATCH = 32
 _OUTCOMES = TypeAdapter(list[Result | Problem], config={"defer_build": True})
@@ -45,8 +48,8 @@ class Drafter:
             cases = [replace(case, images=tuple(view.absolute() for view in case.images)) for case in cases]
         jobs = batches(cases, 1 if self.pretrained else BATCH)  # a pretrained writer takes seconds for a case
         if cluster and jobs:
-            version, keywords = self.model.version, self.model.description.keywords
-            start = partial(_remote_drafter, self.workspace.resolve(), version, keywords, self.writer)
+            version, description = self.model.version, self.model.description
+            start = partial(_remote_drafter, self.workspace.resolve(), version, description, self.writer)
             done = map(_OUTCOMES.validate_json, spread(start, jobs, cluster))
         else:
             done = map(self.draft_batch, jobs)
@@ -54,13 +57,14 @@ class Drafter:
             yield from outcomes
 
     def draft_batch(self, cases: Sequence[Case]) -> list[Result | Problem]:
-        queries = [self._query(case, views) for case, views in zip(cases, views_of(cases, self.extractor), strict=True)]
-        valid = [query for query in queries if isinstance(query, Query)]
-        results = iter(self.model.draft(valid, self.writer) if valid else ())
-        return [
-            self._rewritten(next(results), query, case) if isinstance(query, Query) else query
-            for case, query in zip(cases, queries, strict=True)
-        ]
+        return self._drafted(cases, [self._answers(case) for case in cases])
+
+    def draft_stored(self, stored: Sequence[StoredCase]) -> Iterator[Result | Problem]:
+        """The workspace's own cases, with their saved answers."""
+        for batch in batches(stored, BATCH):
+            given = (work_on(item.case, item.feedback, None).answers for item in batch)
+            answers = [settled(item.case, own, self.model.vocabulary) for item, own in zip(batch, given, strict=True)]
+            yield from self._drafted([item.case for item in batch], answers)
 
     def fingerprint(self) -> str:
         """Differs between any two drafters that could word a case differently."""
@@ -85,21 +89,34 @@ class Drafter:
         [[draft]], own = self.model.as_drafts([[text]], prepared), (d for d in result.drafts if d.text != text)
         return replace(result, drafts=[replace(draft, writer=writer), *own][:DRAFTS])
 
-    def _query(self, case: Case, views: list[Features] | ImageError) -> Query | Problem:
-        if isinstance(views, ImageError):
-            return Problem(case.id, str(views))
+    def _drafted(self, cases: Sequence[Case], answers: Sequence[Answers | AnswerError]) -> list[Result | Problem]:
+        queries = list(map(_query, cases, views_of(cases, self.extractor), answers))
+        results = iter(self.model.draft([query for query in queries if isinstance(query, Query)], self.writer))
+        return [
+            self._rewritten(next(results), query, case) if isinstance(query, Query) else query
+            for case, query in zip(cases, queries, strict=True)
+        ]
+
+    def _answers(self, case: Case) -> Answers | AnswerError:
         try:
-            answers = answers_of(case, self.model.vocabulary)
+            return answers_of(case, self.model.vocabulary)
         except AnswerError as error:
-            return Problem(case.id, str(error))
-        return Query(case.id, views, answers, unreadable=bool(case.images) and not views)
+            return error
+
+
+def _query(case: Case, views: list[Features] | ImageError, answers: Answers | AnswerError) -> Query | Problem:
+    if isinstance(views, ImageError):
+        return Problem(case.id, str(views))
+    if isinstance(answers, AnswerError):
+        return Problem(case.id, str(answers))
+    return Query(case.id, views, answers, unreadable=bool(case.images) and not views)
 
 
 def _remote_drafter(
-    workspace: Path, version: int, keywords: Sequence[Keyword], writer: Writer
+    workspace: Path, version: int, description: Description, writer: Writer
 ) -> Callable[[Sequence[Case]], bytes]:
     """It opens no database, since SQLite's locks do not hold between machines."""
-    model = renamed(load_version(workspace / MODELS, version), keywords)
+    model = grown(description, load_version(workspace / MODELS, version))
     encoder = model.description.encoder
     drafter = Drafter(workspace, model, Extractor(encoder, None) if encoder else None, writer)
     return lambda cases: _OUTCOMES.dump_json(drafter.draft_batch(cases))

@@ -1,25 +1,22 @@
 """What stands between a workspace's files and its models: features, labels and answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from evidraft.cases import Case, Split, patient_splits
-from evidraft.errors import ImageError, WorkspaceError
-from evidraft.images.encoder import EncoderId, Features
-from evidraft.images.extraction import BATCH, Extractor, Imported
-from evidraft.images.pixels import fault_of
+from evidraft.errors import WorkspaceError
+from evidraft.images.encoder import Features
+from evidraft.images.extraction import Extractor
 from evidraft.learning.examples import Example, Unchosen
 from evidraft.learning.feedback import labels_from
-from evidraft.progress import batches, track
-from evidraft.reading.corpus import Report, is_placeholder_caption
+from evidraft.reading.corpus import TaggedText, is_placeholder_caption
 from evidraft.reading.header import header_keywords
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.lexicon_learning import learn_lexicon
 from evidraft.reading.mentions import stated_keywords
 from evidraft.reading.vocabulary import Keyword, Vocabulary
+from evidraft.workspace.models.features import teaching_views
 from evidraft.workspace.storage.cases import StoredCase
-from evidraft.workspace.storage.folder import FEATURES
 from evidraft.workspace.work import Feedback, Reply, settled
 
 
@@ -35,8 +32,8 @@ def teaching_cases(stored: Sequence[StoredCase]) -> list[StoredCase]:
     return kept
 
 
-def teaching_sides(stored: Sequence[StoredCase]) -> dict[Split, list[StoredCase]]:
-    """The teaching cases of each side. A patient's unlabelled cases count in deciding which side that is."""
+def by_split(stored: Sequence[StoredCase]) -> dict[Split, list[StoredCase]]:
+    """The teaching cases of each split. A patient's unlabelled cases count in deciding which that is."""
     splits, teaching = patient_splits([item.case for item in stored]), teaching_cases(stored)
     return {split: [item for item in teaching if splits[item.case.patient] == split] for split in Split}
 
@@ -48,9 +45,9 @@ def without_empty_column(stored: list[StoredCase]) -> list[StoredCase]:
     return [replace(item, case=replace(item.case, keywords=None)) for item in stored]
 
 
-def without_test_keywords(keywords: Sequence[Keyword], sides: dict[Split, list[StoredCase]]) -> list[Keyword]:
+def without_test_keywords(keywords: Sequence[Keyword], splits: dict[Split, list[StoredCase]]) -> list[Keyword]:
     """Leaves out the bare tags that only test cases have, so that not even their names come from the test set."""
-    tags = {split: {name for item in sides[split] for name in item.case.keywords or ()} for split in Split}
+    tags = {split: {name for item in splits[split] for name in item.case.keywords or ()} for split in Split}
     unseen = tags[Split.TEST] - tags[Split.TRAIN] - tags[Split.VALIDATION]
     return [keyword for keyword in keywords if keyword.group or keyword.name not in unseen]
 
@@ -58,14 +55,14 @@ def without_test_keywords(keywords: Sequence[Keyword], sides: dict[Split, list[S
 def lexicon_for(training: Sequence[Case], vocabulary: Vocabulary) -> Lexicon:
     tagged = [case for case in training if case.caption and case.keywords is not None]
     return learn_lexicon(
-        vocabulary, [Report(c.patient, c.caption or "", _known(c.keywords or (), vocabulary)) for c in tagged]
+        vocabulary, [TaggedText(c.patient, c.caption or "", _known(c.keywords or (), vocabulary)) for c in tagged]
     )
 
 
 def examples_of(stored: Sequence[StoredCase], lexicon: Lexicon, extractor: Extractor | None) -> list[Example]:
     """Where a case has no keywords, they are read from its caption and its header."""
     examples, added = [], _added_by_reviewers(stored, lexicon.vocabulary)
-    for item, views in zip(stored, _teaching_views(stored, extractor), strict=True):
+    for item, views in zip(stored, teaching_views(stored, extractor), strict=True):
         case = item.case
         if item.feedback:
             examples.append(_reviewed(case, item.feedback, views, lexicon))
@@ -81,44 +78,15 @@ def examples_of(stored: Sequence[StoredCase], lexicon: Lexicon, extractor: Extra
     return examples
 
 
-def encode_on(cluster: str, stored: Sequence[StoredCase], encoder: str, workspace: Path) -> None:
-    """Has a cluster encode the images that training will ask for."""
-    if any(item.case.images for item in stored):
-        sides = teaching_sides(stored)
-        extractor = Extractor(EncoderId.from_name(encoder), workspace / FEATURES)
-        extractor.encode_on(cluster, _imported(sides[Split.TRAIN] + sides[Split.VALIDATION]))
-
-
-def extractor_for(encoder: EncoderId | None, workspace: Path) -> Extractor | None:
-    return Extractor(encoder, workspace / FEATURES) if encoder else None
-
-
-def require_training_cases(sides: dict[Split, list[StoredCase]]) -> None:
-    if not any(sides.values()):
+def require_training_cases(splits: dict[Split, list[StoredCase]]) -> None:
+    if not any(splits.values()):
         raise WorkspaceError("nothing to learn from: import cases with keywords or captions first")
-    if not sides[Split.TRAIN]:
+    if not splits[Split.TRAIN]:
         raise WorkspaceError("too few patients to learn from: all of them are among those held out")
 
 
-def _teaching_views(stored: Sequence[StoredCase], extractor: Extractor | None) -> Sequence[Sequence[Features]]:
-    """Imported cases' features stay on disk. Those of a table that is only evaluated are not kept there."""
-    if extractor and all(len(item.digests) == len(item.case.images) for item in stored):
-        return extractor.stored(_imported(stored))
-    found = []
-    for batch in track(batches([item.case for item in stored], BATCH), "Encoding images"):
-        for views in views_of(batch, extractor):
-            if isinstance(views, ImageError):
-                raise views
-            found.append(views)
-    return found
-
-
-def _imported(stored: Sequence[StoredCase]) -> list[list[Imported]]:
-    return [list(map(Imported, item.case.images, item.digests)) for item in stored]
-
-
 def _reviewed(case: Case, feedback: Feedback, views: Sequence[Features], lexicon: Lexicon) -> Example:
-    labels = labels_from(*settled(case, feedback.answers, lexicon.vocabulary), case.caption, lexicon)
+    labels = labels_from(settled(case, feedback.answers, lexicon.vocabulary), case.caption, lexicon)
     unchosen = tuple(Unchosen(text, tuple(uncertainty)) for text, uncertainty in feedback.unchosen)
     return Example(case.patient, views, labels.holds, case.caption, labels.unknown, labels.undecided, unchosen)
 
@@ -128,18 +96,6 @@ def _added_by_reviewers(stored: Sequence[StoredCase], vocabulary: Vocabulary) ->
     answers = [answer for item in stored if item.feedback for answer in item.feedback.answers]
     tags = {name for item in stored if not item.feedback for name in item.case.keywords or ()}
     return _known([a.keyword for a in answers if a.reply == Reply.YES], vocabulary) - _known(list(tags), vocabulary)
-
-
-def views_of(
-    cases: Sequence[Case], extractor: Extractor | None, digests: Sequence[str] = ()
-) -> Iterator[list[Features] | ImageError]:
-    """Each case's features, or what is wrong with its first bad image. With no extractor, images are only checked."""
-    paths = [path for case in cases for path in case.images]
-    found = iter(extractor.features(paths, digests) if extractor else map(fault_of, paths))
-    for case in cases:
-        views = [next(found) for _ in case.images]
-        errors = [view for view in views if isinstance(view, ImageError)]
-        yield errors[0] if errors else [view for view in views if isinstance(view, Features)]
 
 
 def _known(names: Sequence[str], vocabulary: Vocabulary) -> frozenset[int]:

@@ -14,13 +14,21 @@ from evidraft.errors import WorkspaceError
 from evidraft.formats.tables import read_keywords, write_keywords
 from evidraft.images.encoder import EncoderId
 from evidraft.learning import promotion, training
-from evidraft.learning.updating import Lesson, first_targets, update
-from evidraft.reading.corpus import Report
+from evidraft.learning.updating import TrainingSet, first_targets, update
+from evidraft.reading.corpus import TaggedText
 from evidraft.reading.header import with_header_terms
 from evidraft.reading.proposal import propose_keywords
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.settings import MIN_PATIENTS, Settings
-from evidraft.workspace.models import examples as modelling
+from evidraft.workspace.models.examples import (
+    by_split,
+    examples_of,
+    lexicon_for,
+    require_training_cases,
+    without_empty_column,
+    without_test_keywords,
+)
+from evidraft.workspace.models.features import extractor_for
 from evidraft.workspace.models.live import current_keywords, load_live, with_keywords
 from evidraft.workspace.models.versions import Quality, Record, Version, read_record, version_numbers
 from evidraft.workspace.models.weights import save_version
@@ -50,16 +58,16 @@ def train(path: Path, engine: Engine, settings: Settings) -> Trained:
 def train_on(
     path: Path, stored: Sequence[StoredCase], keywords: Sequence[Keyword], marker: Marker, settings: Settings
 ) -> Trained:
-    sides = modelling.teaching_sides(stored)
-    modelling.require_training_cases(sides)
-    keywords = modelling.without_test_keywords(keywords, sides)
+    splits = by_split(stored)
+    require_training_cases(splits)
+    keywords = without_test_keywords(keywords, splits)
     proposal = None if keywords else path / PROPOSAL
     if proposal:
-        proposed = proposed_keywords([item.case for item in sides[Split.TRAIN]])
+        proposed = proposed_keywords([item.case for item in splits[Split.TRAIN]])
         if not proposal.exists():  # the user may be editing it
             write_keywords(proposal, proposed)
         keywords = read_keywords(proposal)
-    lesson = lesson_from(path, sides, keywords, settings, None, set())
+    lesson = lesson_from(path, splits, keywords, settings, None, set())
     model, record = first_version(lesson, settings)
     version = save_version(path / MODELS, model, replace(record, seen=marker))
     return Trained(version, len(lesson.training), len(lesson.held_out), len(keywords), proposal)
@@ -75,26 +83,26 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
         with transaction(engine) as store:
             stored, listed, marker = list(store.cases().values()), store.keywords(), store.reviews.marker()
             changed = store.reviews.reported_since(parent.seen) | store.reviews.answered_since(parent.seen)
-        sides = modelling.teaching_sides(stored)
-        modelling.require_training_cases(sides)
-        cases = [item.case for item in sides[Split.TRAIN]]
-        keywords = current_keywords(live, modelling.without_test_keywords(listed, sides)) or proposed_keywords(cases)
+        splits = by_split(stored)
+        require_training_cases(splits)
+        cases = [item.case for item in splits[Split.TRAIN]]
+        keywords = current_keywords(live, without_test_keywords(listed, splits)) or proposed_keywords(cases)
         if keywords == live.description.keywords and (not changed or _was_refused(folder, live.version, marker)):
             return None
 
-        lesson = lesson_from(path, sides, keywords, live.description.settings, live.description.encoder, changed)
+        lesson = lesson_from(path, splits, keywords, live.description.settings, live.description.encoder, changed)
         model, record = next_version(with_keywords(live, keywords, lambda: cases), parent, lesson)
         record = replace(record, seen=marker)
         return Version(save_version(folder, model, record), record.promoted, record)
 
 
-def first_version(lesson: Lesson, settings: Settings) -> tuple[Model, Record]:
+def first_version(lesson: TrainingSet, settings: Settings) -> tuple[Model, Record]:
     targets = first_targets(lesson, settings)
     model = training.train(lesson.training, lesson.held_out, lesson.lexicon, lesson.encoder, settings, targets)
     return model, Record(len(lesson.training), _views(lesson))
 
 
-def next_version(live: Model, parent: Record, lesson: Lesson) -> tuple[Model, Record]:
+def next_version(live: Model, parent: Record, lesson: TrainingSet) -> tuple[Model, Record]:
     """An update of `live`, whose record is `parent`. Its own record says whether it may go live."""
     afresh = not live.version or _views(lesson) > OUTGROWN * parent.fitted_on
     model = update(live, lesson, afresh)
@@ -114,24 +122,26 @@ def next_version(live: Model, parent: Record, lesson: Lesson) -> tuple[Model, Re
 
 def lesson_from(
     path: Path,
-    sides: dict[Split, list[StoredCase]],
+    splits: dict[Split, list[StoredCase]],
     keywords: Sequence[Keyword],
     settings: Settings,
     encoder: EncoderId | None,
     changed: set[str],
-) -> Lesson:
-    stored, count = sides[Split.TRAIN] + sides[Split.VALIDATION], len(sides[Split.TRAIN])
-    stored = modelling.without_empty_column(stored)
+) -> TrainingSet:
+    stored, count = splits[Split.TRAIN] + splits[Split.VALIDATION], len(splits[Split.TRAIN])
+    stored = without_empty_column(stored)
     cases = [item.case for item in stored]
-    lexicon = modelling.lexicon_for(cases[:count], Vocabulary(keywords))
+    lexicon = lexicon_for(cases[:count], Vocabulary(keywords))
     if encoder is None and any(case.images for case in cases):
         encoder = EncoderId.from_name(settings.encoder)
-    examples = modelling.examples_of(stored, lexicon, modelling.extractor_for(encoder, path))
-    return Lesson(examples[:count], [case.id in changed for case in cases[:count]], examples[count:], lexicon, encoder)
+    examples = examples_of(stored, lexicon, extractor_for(encoder, path))
+    return TrainingSet(
+        examples[:count], [case.id in changed for case in cases[:count]], examples[count:], lexicon, encoder
+    )
 
 
 def proposed_keywords(cases: list[Case]) -> list[Keyword]:
-    captions = [Report(c.patient, c.caption, frozenset()) for c in cases if c.caption]
+    captions = [TaggedText(c.patient, c.caption, frozenset()) for c in cases if c.caption]
     proposed = with_header_terms(propose_keywords(captions), cases)
     if not proposed:
         raise WorkspaceError(
@@ -146,7 +156,7 @@ def _was_refused(folder: Path, live: int, marker: Marker) -> bool:
     return not latest.promoted and (latest.parent, latest.seen) == (live, marker)
 
 
-def _views(lesson: Lesson) -> int:
+def _views(lesson: TrainingSet) -> int:
     return sum(len(example.views) for example in lesson.training)
 
 

@@ -9,13 +9,13 @@ from sqlalchemy import Engine
 from evidraft.errors import AnswerError
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.workspace.renaming import clean_name, rename_keyword
-from evidraft.workspace.review.suggestions import Advisors
-from evidraft.workspace.review.worklist import Catalogue
+from evidraft.workspace.review.suggestions import Suggesters
+from evidraft.workspace.review.worklist import Worklist
 from evidraft.workspace.storage.cases import transaction
 from evidraft.workspace.work import Answer, Reply, checked, consistent, work_on
 
 MOST_KEYWORDS = 2000
-TIE = 1e-9  # less than any two probabilities differ by, as the survey keeps them
+TIE = 1e-9  # less than any two probabilities differ by, as the scorer keeps them
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,12 @@ class Likely:
 
 
 class Curator:
-    def __init__(self, engine: Engine, advisors: Advisors, catalogue: Catalogue) -> None:
-        self._engine, self._advisors = engine, advisors
-        self._roster, self._survey = catalogue.roster, catalogue.survey
+    def __init__(self, engine: Engine, suggesters: Suggesters, worklist: Worklist) -> None:
+        self._engine, self._suggesters = engine, suggesters
+        self._index, self._scorer = worklist.index, worklist.scorer
 
     def keywords(self) -> tuple[Keyword, ...]:
-        return self._advisors.current().model.vocabulary.keywords
+        return self._suggesters.current().model.vocabulary.keywords
 
     def add_keyword(self, name: str, group: str = "") -> Keyword:
         """It can be answered and drafted at once, and is predicted after an update. A known name gives its keyword."""
@@ -53,20 +53,20 @@ class Curator:
 
     def likely(self, keyword: str, count: int) -> list[Likely]:
         """The free, unsigned cases with an image on which the keyword is still open, likeliest first."""
-        vocabulary = self._advisors.current().model.vocabulary
+        vocabulary = self._suggesters.current().model.vocabulary
         index = vocabulary.index(keyword)
-        with self._roster.current() as reviews:
-            table, chances = self._roster.table, self._survey.probabilities(vocabulary.names[index])
-            answered = self._roster.answered(lambda name: vocabulary.get(name) == index)
-            is_open = table["waiting"] & table["has_images"] & ~answered & ~self._roster.marked(reviews.holders())
+        with self._index.current() as reviews:
+            chances = self._scorer.probabilities(vocabulary.names[index])
+            answered = self._index.answered(lambda name: vocabulary.get(name) == index)
+            is_open = self._index.waiting & self._index.has_images & ~answered & ~self._index.marked(reviews.holders())
             rows = np.flatnonzero(is_open)
-            rows = rows[(table["lot"][rows] * TIE - chances[rows]).argsort()][:count]
-            listed = reviews.listed(self._roster.refs_of(rows))
+            rows = rows[(self._index.lot[rows] * TIE - chances[rows]).argsort()][:count]
+            listed = reviews.listed(self._index.refs_of(rows))
         return [Likely(c.ref, c.id, chance or None) for c, chance in zip(listed, chances[rows].tolist(), strict=True)]
 
     def answer(self, keyword: str, replies: Mapping[str, Reply], reviewer: str) -> list[str]:
         """Answers one keyword on many cases. It gives the refs that it left: held, signed, or answered otherwise."""
-        vocabulary, left = self._advisors.current().model.vocabulary, []
+        vocabulary, left = self._suggesters.current().model.vocabulary, []
         name = vocabulary.names[vocabulary.index(keyword)]
         with transaction(self._engine, writing=True) as store:
             for ref, reply in replies.items():

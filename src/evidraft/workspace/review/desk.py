@@ -9,11 +9,14 @@ from sqlalchemy import Engine
 from evidraft.errors import ConflictError, ReportError, StaleError
 from evidraft.learning.feedback import labels_from
 from evidraft.reading.tokens import words_of
+from evidraft.workspace.models.live import LiveModel
 from evidraft.workspace.review.curating import Curator
 from evidraft.workspace.review.pretrained import Offers
 from evidraft.workspace.review.sheet import Sheet, Suggestions, suggestions_for, unadvised
-from evidraft.workspace.review.suggestions import Advisor, Advisors
-from evidraft.workspace.review.worklist import Catalogue
+from evidraft.workspace.review.similar import Insight, insight
+from evidraft.workspace.review.statistics import Statistics
+from evidraft.workspace.review.suggestions import Suggester, Suggesters
+from evidraft.workspace.review.worklist import Worklist
 from evidraft.workspace.storage.cases import Store, StoredCase, transaction
 from evidraft.workspace.storage.reviews import Signature, Standing
 from evidraft.workspace.work import Feedback, Work, checked, consistent, work_on
@@ -22,16 +25,17 @@ from evidraft.workspace.work import Feedback, Work, checked, consistent, work_on
 class Desk:
     """Any number of threads and processes may use one workspace. A case is named by its `ref`."""
 
-    def __init__(self, path: Path, engine: Engine) -> None:
-        self._engine, self._advisors = engine, Advisors(path, engine)
-        self.catalogue = Catalogue(path, engine, self._advisors)
-        self.curator = Curator(engine, self._advisors, self.catalogue)
-        self.offers = Offers(path, self._advisors, self.catalogue.case)
+    def __init__(self, path: Path, engine: Engine, live: LiveModel) -> None:
+        self._engine, self._suggesters = engine, Suggesters(live)
+        self.worklist = Worklist(path, engine, self._suggesters)
+        self.statistics = Statistics(path, engine, self.worklist.index)
+        self.curator = Curator(engine, self._suggesters, self.worklist)
+        self.offers = Offers(path, self._suggesters, self.worklist.case)
 
     def next(self, reviewer: str) -> Sheet | None:
         """The unsigned case that the reviewer holds, or else the most informative free one that they did not skip."""
         with transaction(self._engine, writing=True) as store:  # nobody else takes a case meanwhile
-            ref = self.catalogue.next_for(reviewer)
+            ref = self.worklist.next_for(reviewer)
             if ref is None:
                 return None
             store.reviews.hold(store.reviews.id_of(ref), reviewer)
@@ -47,8 +51,8 @@ class Desk:
 
     def save(self, ref: str, reviewer: str, revision: int, work: Work) -> Sheet:
         """Keeps unsigned work, and gives what the model makes of it. Answers that cannot stand change nothing."""
-        advisor, stored = self._advisors.current(), self.catalogue.case(ref)
-        suggestions = _suggest(advisor, stored, work)
+        suggester, stored = self._suggesters.current(), self.worklist.case(ref)
+        suggestions = _suggest(suggester, stored, work)
         with transaction(self._engine, writing=True) as store:
             self._record_answers(store, stored, reviewer, revision, work)
             store.reviews.save(stored.case.id, work)
@@ -59,30 +63,24 @@ class Desk:
 
     def sign(self, ref: str, reviewer: str, revision: int, work: Work, despite_conflicts: bool = False) -> Signature:
         """Signs `work.text`, which acknowledges its marked words. The report is on disk when this returns."""
-        advisor, stored = self._advisors.current(), self.catalogue.case(ref)
+        suggester, stored = self._suggesters.current(), self.worklist.case(ref)
         text = (work.text or "").strip()
         if not text:
             raise ReportError("a signed report needs a text")
-        suggestions, vocabulary = _suggest(advisor, stored, work), advisor.model.vocabulary
-        labels = labels_from(
-            *checked(stored.case, work.answers, vocabulary), text, advisor.model.composer.check.lexicon
-        )
+        suggestions, vocabulary = _suggest(suggester, stored, work), suggester.model.vocabulary
+        labels = labels_from(checked(stored.case, work.answers, vocabulary), text, suggester.model.lexicon)
         keywords = tuple(vocabulary.names[keyword] for keyword in sorted(labels.holds))
-        offered = advisor.advise(stored, work.answers).result.drafts if suggestions.model else []
-        unchosen = [(d.text, advisor.word_uncertainty(d)) for d in offered if d.text not in (work.draft, text)]
+        offered = suggester.advise(stored, work.answers).result.drafts if suggestions.model else []
+        unchosen = [(d.text, suggester.word_uncertainty(d)) for d in offered if d.text not in (work.draft, text)]
         acknowledged = sorted({span.keyword for span in suggestions.report.guessed}) + suggestions.conflicts
         with transaction(self._engine, writing=True) as store:
             self._record_answers(store, stored, reviewer, revision, work)
             if suggestions.conflicts and not despite_conflicts:
                 raise ConflictError(" ".join(suggestions.conflicts))
-            report = store.add_report(
-                replace(stored.case, caption=text, keywords=keywords, reviewer=reviewer, signed=None)
-            )
+            report = store.sign(replace(stored.case, caption=text, keywords=keywords, reviewer=reviewer, signed=None))
             store.reviews.add_review(
                 report, work, Feedback(work.answers, unchosen), acknowledged, kept(work.draft, text)
             )
-            store.reviews.save(stored.case.id, None)
-            store.reviews.release(stored.case.id, skipped_by=())
             return store.reviews.history(stored.case.id)[-1]
 
     def skip(self, ref: str, reviewer: str) -> None:
@@ -95,22 +93,26 @@ class Desk:
 
     def complete(self, ref: str, work: Work) -> str:
         """The words that may follow `work.text`."""
-        advisor = self._advisors.current()
-        if not advisor.model.version:
+        suggester = self._suggesters.current()
+        if not suggester.model.version:
             return ""
-        return advisor.complete(advisor.advise(self.catalogue.case(ref), work.answers), work.text or "")
+        return suggester.complete(suggester.advise(self.worklist.case(ref), work.answers), work.text or "")
+
+    def insight(self, ref: str, keyword: str | None) -> Insight:
+        suggester, stored = self._suggesters.current(), self.worklist.case(ref)
+        return insight(self._engine, self.worklist.scorer, suggester, ref, stored, keyword)
 
     def _sheet(self, ref: str, reviewer: str) -> Sheet:
-        advisor = self._advisors.current()
+        suggester = self._suggesters.current()
         with transaction(self._engine) as store:
             case_id = store.reviews.id_of(ref)
             stored, standing = store.cases(case_id)[case_id], store.reviews.standing(case_id)
             history = store.reviews.history(case_id)
         case, work = stored.case, work_on(stored.case, stored.feedback, standing.work)
-        work = replace(work, answers=consistent(case, work.answers, advisor.model.vocabulary))
+        work = replace(work, answers=consistent(case, work.answers, suggester.model.vocabulary))
         if standing.work is None and history:
             work = replace(work, draft=history[-1].draft or "", model=history[-1].model or 0)
-        suggestions = _suggest(advisor, stored, work)
+        suggestions = _suggest(suggester, stored, work)
         other = None if standing.holder == reviewer else standing.holder
         return Sheet(ref, case.id, case.patient, len(case.images), standing.revision, other, history, work, suggestions)
 
@@ -130,10 +132,10 @@ def kept(draft: str, text: str) -> float | None:
     return sum(block.size for block in blocks) / len(words) if words else None
 
 
-def _suggest(advisor: Advisor, stored: StoredCase, work: Work) -> Suggestions:
-    if not (advisor.model.vocabulary.keywords or work.answers):
+def _suggest(suggester: Suggester, stored: StoredCase, work: Work) -> Suggestions:
+    if not (suggester.model.vocabulary.keywords or work.answers):
         return unadvised(work)
-    return suggestions_for(advisor, advisor.advise(stored, work.answers), work)
+    return suggestions_for(suggester, suggester.advise(stored, work.answers), work)
 
 
 def _require_free(standing: Standing, reviewer: str) -> None:

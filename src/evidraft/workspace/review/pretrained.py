@@ -8,9 +8,9 @@ from evidraft.drafting.pretrained.accepting import accepted
 from evidraft.drafting.pretrained.request import requests_for
 from evidraft.drafting.proofreading import guessed_spans
 from evidraft.workspace.models.writer import Writers
-from evidraft.workspace.review.sheet import Marked
-from evidraft.workspace.review.suggestions import Advisors
-from evidraft.workspace.review.writer_process import Job, Scribe
+from evidraft.workspace.review.sheet import MarkedText
+from evidraft.workspace.review.suggestions import Suggesters
+from evidraft.workspace.review.writer_process import Job, WriterProcess
 from evidraft.workspace.storage.cases import StoredCase
 from evidraft.workspace.work import Work
 
@@ -19,29 +19,34 @@ from evidraft.workspace.work import Work
 class Offer:
     writer: str  # of the draft, where there is one
     writing: bool = False
-    draft: Marked | None = None
+    draft: MarkedText | None = None
     problem: str | None = None
 
 
 class Offers:
-    def __init__(self, path: Path, advisors: Advisors, case_of: Callable[[str], StoredCase]) -> None:
-        self._writers, self._advisors, self._case_of, self._scribe = Writers(path), advisors, case_of, Scribe()
+    def __init__(self, path: Path, suggesters: Suggesters, case_of: Callable[[str], StoredCase]) -> None:
+        self._writers, self._suggesters, self._case_of, self._process = (
+            Writers(path),
+            suggesters,
+            case_of,
+            WriterProcess(),
+        )
 
     def offer(self, ref: str, work: Work) -> Offer | None:
         """It does not wait for the writer. None means that the workspace has no pretrained one."""
         stored, writer = self._case_of(ref), self._writers.current()
         if not writer:
             return None
-        advisor = self._advisors.current()
-        advice = advisor.advise(stored, work.answers) if advisor.model.vocabulary.keywords else None
+        suggester = self._suggesters.current()
+        advice = suggester.advise(stored, work.answers) if suggester.model.vocabulary.keywords else None
         if not (advice and advice.result.drafts):
             return Offer(writer.label)
-        model, own, images = advisor.model, advice.result.drafts, () if advice.problem else stored.case.images
-        written = self._scribe.ask(ref, Job(writer, requests_for(advice.brief, model, images)))
+        model, own, images = suggester.model, advice.result.drafts, () if advice.problem else stored.case.images
+        written = self._process.ask(ref, Job(writer, requests_for(advice.brief, model, images)))
         if written is None:
             return Offer(writer.label, writing=True)
         if not (kept := accepted(written.texts, writer.label, advice.brief, model.composer, own)):
             return Offer(writer.label, problem=written.problem)
         text, author = kept
-        guessed = guessed_spans(model.composer.check, advice.brief, advice.answers, text, "")
-        return Offer(author, draft=Marked(text, guessed))
+        guessed = guessed_spans(model.check, advice.brief, advice.answers, text, "")
+        return Offer(author, draft=MarkedText(text, guessed))

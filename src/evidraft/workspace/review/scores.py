@@ -14,19 +14,19 @@ from evidraft.images.encoder import EncoderId
 from evidraft.images.views import SUMMARY_WIDTH
 from evidraft.reading.header import answers_of
 from evidraft.settings import QUESTIONS
-from evidraft.workspace.review.case_index import Roster, widened
-from evidraft.workspace.review.suggestions import Advisor
+from evidraft.workspace.review.case_index import CaseIndex, widened
+from evidraft.workspace.review.suggestions import Suggester
 from evidraft.workspace.storage.cases import StoredCase, transaction
 
 UNSIGNED_PER_SIGNED = 3  # so that there are similar cases to show before a long queue has been gone through
 DIGITS = 6
 SPARE_ROWS = 4096  # so that an upload seldom makes the large arrays move
 
-_GLANCE = np.dtype(
+_SCORE = np.dtype(
     [
-        ("tried_by", np.int64),  # the serial number of an advisor, plus 1
+        ("tried_by", np.int64),  # the serial number of a suggester, plus 1
         ("change", np.int64),  # of the case, as it was then
-        ("seen_by", np.int64),  # as `tried_by`, of the last advisor that could read its images
+        ("seen_by", np.int64),  # as `tried_by`, of the last suggester that could read its images
         ("informativeness", np.float64),  # the mean KQF (Eq. 13) of its questions
         ("unfamiliar", bool),
     ],
@@ -34,88 +34,97 @@ _GLANCE = np.dtype(
 )
 
 
-class Survey:
-    """Its rows are the roster's. A glance by an earlier version stands until the live one has had its turn."""
+class Scorer:
+    """Its rows are the index's. A score by an earlier version stands until the live one has had its turn."""
 
-    def __init__(self, engine: Engine, roster: Roster) -> None:
-        self._engine, self._roster, self._lock = engine, roster, threading.Lock()
-        self._glances = np.zeros(0, _GLANCE)
+    def __init__(self, engine: Engine, index: CaseIndex) -> None:
+        self._engine, self._index, self._lock = engine, index, threading.Lock()
+        self._scores = np.zeros(0, _SCORE)
         self._likeness = np.zeros((0, SUMMARY_WIDTH), np.float16)  # unit vectors
         self._probability = np.zeros((0, 0), np.float16)  # [rows, keywords]; 0 where unknown, and for signed cases
         self._columns: dict[str, int] = {}
         self._grids: dict[EncoderId | None, tuple[Tensor, int]] = {}  # their sum and their number
 
-    def glances(self) -> np.ndarray:
-        """One for each row of the roster."""
-        count = len(self._roster.table)
-        return widened(self._glances, count)[:count]
+    def _rows(self) -> np.ndarray:
+        """One for each row of the index."""
+        count = len(self._index)
+        return widened(self._scores, count)[:count]
+
+    def informativeness(self) -> np.ndarray:
+        """For each row of the index; 0 where it is unknown."""
+        return self._rows()["informativeness"]
+
+    def scores(self, rows: np.ndarray) -> list[tuple[float | None, bool]]:
+        """Each one's informativeness, or None until a model has looked at it, and whether it is unfamiliar."""
+        chosen = self._rows()[["seen_by", "informativeness", "unfamiliar"]][rows].tolist()
+        return [(worth if seen else None, unfamiliar) for seen, worth, unfamiliar in chosen]
 
     def probabilities(self, keyword: str) -> np.ndarray:
-        """For each row of the roster; 0 where it is unknown."""
-        count = len(self._roster.table)
+        """For each row of the index; 0 where it is unknown."""
+        count = len(self._index)
         with self._lock:
             if keyword not in self._columns:
                 return np.zeros(count)
             return widened(self._probability[:count, self._columns[keyword]].astype(float), count)
 
-    def due(self, advisor: Advisor, most: int) -> list[str]:
-        """The refs of cases that this advisor has yet to look at: the longest unseen first, and of those the newest."""
-        with self._roster.current():
-            table, glances = self._roster.table, self.glances()
-            may_be_mended = (glances["seen_by"] != glances["tried_by"]) & (glances["change"] != table["change"])
-            is_due = table["has_images"] & ((glances["tried_by"] != advisor.serial + 1) | may_be_mended)
+    def due(self, suggester: Suggester, most: int) -> list[str]:
+        """The refs of cases that it has yet to look at: the longest unseen first, and of those the newest."""
+        with self._index.current():
+            scores = self._rows()
+            may_be_mended = (scores["seen_by"] != scores["tried_by"]) & (scores["change"] != self._index.change)
+            is_due = self._index.has_images & ((scores["tried_by"] != suggester.serial + 1) | may_be_mended)
             rows, turns = [], []
-            for kind, pace in (("waiting", 1), ("signed", UNSIGNED_PER_SIGNED)):
-                own = np.flatnonzero(is_due & table[kind])[::-1]
-                rows.append(own[glances["tried_by"][own].argsort(kind="stable")][:most])
+            for kind, pace in ((self._index.waiting, 1), (self._index.signed, UNSIGNED_PER_SIGNED)):
+                own = np.flatnonzero(is_due & kind)[::-1]
+                rows.append(own[scores["tried_by"][own].argsort(kind="stable")][:most])
                 turns.append(pace * np.arange(1, len(rows[-1]) + 1))
-            return self._roster.refs_of(np.concatenate(rows)[np.concatenate(turns).argsort(kind="stable")][:most])
+            return self._index.refs_of(np.concatenate(rows)[np.concatenate(turns).argsort(kind="stable")][:most])
 
-    def look(self, advisor: Advisor, refs: Sequence[str]) -> None:
-        with self._roster.current() as reviews:
-            ids, rows = [case.id for case in reviews.listed(refs)], self._roster.rows_of(refs)
-            changes = self._roster.table["change"][rows]
+    def look(self, suggester: Suggester, refs: Sequence[str]) -> None:
+        with self._index.current() as reviews:
+            ids, rows = [case.id for case in reviews.listed(refs)], self._index.rows_of(refs)
+            changes = self._index.change[rows]
         with transaction(self._engine) as store:
             stored = store.cases(ids)
-        self._look(advisor, {row: stored[id_] for row, id_ in zip(rows, ids, strict=True) if id_ in stored})
+        self._look(suggester, {row: stored[id_] for row, id_ in zip(rows, ids, strict=True) if id_ in stored})
         with self._lock:
             self._make_room()
-            self._glances["tried_by"][rows], self._glances["change"][rows] = advisor.serial + 1, changes
+            self._scores["tried_by"][rows], self._scores["change"][rows] = suggester.serial + 1, changes
 
-    def most_similar(self, advisor: Advisor, ref: str, count: int) -> list[str]:
-        """The refs of the signed cases that are most like this one, among those that the advisor has seen."""
-        with self._roster.current():
-            rows = self._roster.rows_of([ref])
-            is_seen = (self.glances()["seen_by"][rows] == advisor.serial + 1).all()
+    def most_similar(self, suggester: Suggester, ref: str, count: int) -> list[str]:
+        """The refs of the signed cases that are most like this one, among those that the suggester has seen."""
+        with self._index.current():
+            rows = self._index.rows_of([ref])
+            is_seen = (self._rows()["seen_by"][rows] == suggester.serial + 1).all()
         if not is_seen:
-            self.look(advisor, [ref])
-        with self._roster.current():
-            seen = self.glances()["seen_by"] == advisor.serial + 1
-            others = np.flatnonzero(seen & self._roster.table["signed"])
+            self.look(suggester, [ref])
+        with self._index.current():
+            seen = self._rows()["seen_by"] == suggester.serial + 1
+            others = np.flatnonzero(seen & self._index.signed)
         if not (rows and seen[rows[0]]):
             return []
         likeness = torch.from_numpy(self._likeness)
         nearest = (likeness @ likeness[rows[0]])[others].topk(min(count, len(others))).indices
-        return self._roster.refs_of(others[nearest.numpy()])
+        return self._index.refs_of(others[nearest.numpy()])
 
-    def usual_grid(self, advisor: Advisor) -> Tensor | None:
+    def usual_grid(self, suggester: Suggester) -> Tensor | None:
         """The mean features of each part of the picture, over the views seen so far."""
-        found = self._grids.get(advisor.model.description.encoder)
+        found = self._grids.get(suggester.model.description.encoder)
         return found[0] / found[1] if found else None
 
-    def _look(self, advisor: Advisor, batch: Mapping[int, StoredCase]) -> None:
-        vocabulary, encoder = advisor.model.vocabulary, advisor.model.description.encoder
+    def _look(self, suggester: Suggester, batch: Mapping[int, StoredCase]) -> None:
+        vocabulary, encoder = suggester.model.vocabulary, suggester.model.description.encoder
         queries = {
             row: Query(item.case.id, views, answers_of(item.case, vocabulary))
-            for (row, item), views in zip(batch.items(), advisor.views(list(batch.values())), strict=True)
+            for (row, item), views in zip(batch.items(), suggester.views(list(batch.values())), strict=True)
             if views and not isinstance(views, ImageError)
         }
         if not queries:
             return
         grids = torch.stack([view.grid for query in queries.values() for view in query.views]).float()
-        views, opinions = advisor.model.consider(list(queries.values()))
+        views, opinions = suggester.model.consider(list(queries.values()))
         scores = opinions.query_score.topk(min(QUESTIONS, len(vocabulary))).values.mean(1)
-        rows, taught = np.array(list(queries)), sorted(advisor.taught)
+        rows, taught = np.array(list(queries)), sorted(suggester.taught)
         unsigned = np.array([not batch[row].case.caption for row in queries])
         chances = opinions.probability[:, taught].clamp(min=float(np.finfo(np.float16).tiny)).cpu().numpy()
         with self._lock:
@@ -125,11 +134,11 @@ class Survey:
             self._make_room()
             self._likeness[rows] = torch.nn.functional.normalize(views.summary).cpu().numpy()
             self._probability[np.ix_(rows[unsigned], columns)] = chances[unsigned]
-            self._glances["informativeness"][rows] = scores.cpu().double().round(decimals=DIGITS).numpy()
-            self._glances["unfamiliar"][rows] = opinions.unfamiliar.cpu().numpy()
-            self._glances["seen_by"][rows] = advisor.serial + 1
+            self._scores["informativeness"][rows] = scores.cpu().double().round(decimals=DIGITS).numpy()
+            self._scores["unfamiliar"][rows] = opinions.unfamiliar.cpu().numpy()
+            self._scores["seen_by"][rows] = suggester.serial + 1
 
     def _make_room(self) -> None:
-        rows = -(-len(self._roster.refs) // SPARE_ROWS) * SPARE_ROWS
-        self._glances, self._likeness = widened(self._glances, rows), widened(self._likeness, rows)
+        rows = -(-len(self._index.refs) // SPARE_ROWS) * SPARE_ROWS
+        self._scores, self._likeness = widened(self._scores, rows), widened(self._likeness, rows)
         self._probability = widened(self._probability, rows, len(self._columns))

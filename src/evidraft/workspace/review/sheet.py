@@ -9,7 +9,7 @@ from evidraft.drafting.check import Span
 from evidraft.drafting.proofreading import conflicts, guessed_spans
 from evidraft.drafting.results import Opinion
 from evidraft.reading.vocabulary import Role
-from evidraft.workspace.review.suggestions import Advice, Advisor
+from evidraft.workspace.review.suggestions import Advice, Suggester
 from evidraft.workspace.storage.reviews import Signature
 from evidraft.workspace.work import Work
 
@@ -25,7 +25,7 @@ SLIGHT_DOUBT = 0.1  # vacuity and dissonance together
 
 
 @dataclass(frozen=True)
-class Line:
+class KeywordRow:
     """One keyword."""
 
     name: str
@@ -38,7 +38,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Marked:
+class MarkedText:
     """A text, and the characters of it that rest only on a prediction."""
 
     text: str
@@ -50,10 +50,10 @@ class Suggestions:
     model: int  # 0 before the first version
     unfamiliar: bool
     problem: str | None
-    keywords: list[Line]
+    keywords: list[KeywordRow]
     questions: list[str]
-    drafts: list[Marked]
-    report: Marked  # what would be signed: the reviewer's text or, until they type, the picked draft
+    drafts: list[MarkedText]
+    report: MarkedText  # what would be signed: the reviewer's text or, until they type, the picked draft
     conflicts: list[str]
 
 
@@ -72,27 +72,27 @@ class Sheet:
 
 def unadvised(work: Work) -> Suggestions:
     """For a workspace without keywords, where the reviewer can still type."""
-    return Suggestions(0, False, None, [], [], [], Marked(work.text or "", []), [])
+    return Suggestions(0, False, None, [], [], [], MarkedText(work.text or "", []), [])
 
 
-def suggestions_for(advisor: Advisor, advice: Advice, work: Work) -> Suggestions:
-    result, check, vocabulary = advice.result, advisor.model.composer.check, advisor.model.vocabulary
+def suggestions_for(suggester: Suggester, advice: Advice, work: Work) -> Suggestions:
+    result, check, vocabulary = advice.result, suggester.model.check, suggester.model.vocabulary
     guessed = partial(guessed_spans, check, advice.brief, advice.answers)
-    drafts = [Marked(draft.text, guessed(draft.text, "")) for draft in result.drafts]
+    drafts = [MarkedText(draft.text, guessed(draft.text, "")) for draft in result.drafts]
     if work.text is not None:
-        report = Marked(work.text, guessed(work.text, work.draft))
+        report = MarkedText(work.text, guessed(work.text, work.draft))
     else:
-        report = drafts[min(work.pick, len(drafts) - 1)] if drafts else Marked("", [])
+        report = drafts[min(work.pick, len(drafts) - 1)] if drafts else MarkedText("", [])
     rivals = {k: [vocabulary.names[r] for r in group if r != k] for group in vocabulary.exclusive_groups for k in group}
     lines = [
-        Line(
+        KeywordRow(
             keyword.name,
             vocabulary.roles[k],
             keyword.synonyms,
             rivals.get(k, []),
             opinion.state,
-            opinion.probability if k in advisor.taught else None,
-            _doubt(opinion) if k in advisor.taught else Doubt.UNTAUGHT,
+            opinion.probability if k in suggester.taught else None,
+            _doubt(opinion) if k in suggester.taught else Doubt.UNTAUGHT,
         )
         for k, (keyword, opinion) in enumerate(zip(vocabulary, result.keywords.values(), strict=True))
     ]

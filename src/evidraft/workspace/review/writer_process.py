@@ -37,7 +37,7 @@ class Written:
 _JOB, _WRITTEN = TypeAdapter(Job), TypeAdapter(Written)
 
 
-class Scribe:
+class WriterProcess:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None

@@ -16,6 +16,7 @@ from sqlalchemy import Connection, Engine, Executable, bindparam, delete, func, 
 from sqlalchemy.dialects.sqlite import insert as upsert
 
 from evidraft.cases import Case
+from evidraft.errors import ReportError
 from evidraft.formats.dicom.uids import Uids
 from evidraft.images.files import file_and_frame, view_of
 from evidraft.reading.vocabulary import Keyword, key_of
@@ -103,7 +104,12 @@ class Store:
         self._write(insert(reports), list(map(_report_row, reported)))
         self.reviews.log_changes([new.case.id for new, _ in changed])
 
-    def add_report(self, case: Case) -> int:
+    def sign(self, case: Case) -> int:
+        """Adds the case's report to its history, and ends whatever work was under way on it."""
+        if not (case.caption and case.reviewer):
+            raise ReportError("a signed report needs a text and the reviewer's name")
+        self.reviews.save(case.id, None)
+        self.reviews.release(case.id, skipped_by=())
         self.reviews.log_changes([case.id])
         return self._execute(insert(reports).values(_report_row(case)).returning(reports.c.id)).scalar_one()
 

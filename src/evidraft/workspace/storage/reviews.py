@@ -176,9 +176,9 @@ class ReviewStore:
         )
 
     def feedback(self, only: Collection[str] | None) -> dict[str, Feedback]:
-        """The answers of each latest report, and those given so far on cases that have no report."""
+        """The answers of each latest report, and those given so far on unsigned cases."""
         chosen = among(cases.c.id, only)
-        begun = select(cases.c.id, work.c.content).join(work).where(chosen, LATEST.is_(None))
+        begun = select(cases.c.id, work.c.content).select_from(_CASES).where(chosen, UNSIGNED)
         signed = select(cases.c.id, reviews.c.answers, reviews.c.unchosen).join_from(
             cases, reviews, reviews.c.report_id == LATEST
         )

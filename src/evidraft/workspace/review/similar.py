@@ -1,0 +1,50 @@
+"""What helps to judge a case: where the model looked, and the signed cases that are most like it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sqlalchemy import Engine
+
+from evidraft.reading.mentions import stated_keywords
+from evidraft.workspace.review.scores import Scorer
+from evidraft.workspace.review.suggestions import Suggester
+from evidraft.workspace.storage.cases import StoredCase, transaction
+
+SIMILAR = 4
+NEAREST = 100  # signed cases, among which those of other patients with the keyword are sought
+
+
+@dataclass(frozen=True)
+class Similar:
+    ref: str
+    caption: str
+    has_keyword: bool
+
+
+@dataclass(frozen=True)
+class Insight:
+    attention: list[list[list[float]]]  # [views][rows][columns] from 0 to 1
+    similar: list[Similar]
+
+
+def insight(
+    engine: Engine, scorer: Scorer, suggester: Suggester, ref: str, stored: StoredCase, keyword: str | None
+) -> Insight:
+    """Where the model looked for a keyword, and other patients' most similar signed cases: those with it first."""
+    vocabulary, lexicon = suggester.model.vocabulary, suggester.model.lexicon
+    index = None if keyword is None else vocabulary.index(keyword)
+    nearest = scorer.most_similar(suggester, ref, NEAREST)
+    with transaction(engine) as store:
+        others = [case for case in store.reviews.listed(nearest) if case.patient != stored.case.patient]
+    by_patient = defaultdict(list)
+    for case in others:
+        text, tags = case.caption or "", case.keywords
+        has_keyword = index is not None and index in (
+            stated_keywords(text, lexicon) if tags is None else map(vocabulary.get, tags)
+        )
+        by_patient[case.patient].append(Similar(case.ref, text, has_keyword))
+    similar = [max(own, key=lambda case: case.has_keyword) for own in by_patient.values()]
+    similar.sort(key=lambda case: not case.has_keyword)
+    usual = scorer.usual_grid(suggester)
+    attention = [] if index is None or usual is None else suggester.attention(stored, index, usual)
+    return Insight(attention, similar[:SIMILAR])
