@@ -19,8 +19,7 @@ from benchmarks.timing import Row, seconds
 from evidraft import DMMCS
 from evidraft.demo.phantom import draw_phantom
 from evidraft.demo.reports import KEYWORDS, choose_findings, write_report
-from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Vocabulary
 
 LANGUAGE, VISION = "distilbert/distilgpt2", "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -102,7 +101,7 @@ def print_gains(writer: Continuing | Describing) -> None:
         stated = run_together = 0
         for findings in cases:
             text, names = write(writer, used, findings), "|".join(findings)
-            stated += len(stated_keywords(text, Lexicon(vocabulary)) & set(map(vocabulary.index, findings)))
+            stated += len(Reader(vocabulary).stated(text) & set(map(vocabulary.index, findings)))
             run_together += bool(re.search(f"({names}) ({names})", text.lower()))
             print("   ", list(findings), text)
         print(

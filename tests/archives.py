@@ -3,50 +3,56 @@
 import random
 from dataclasses import dataclass
 
+from evidraft import Case
 from evidraft.demo.reports import KEYWORDS, choose_findings, write_report
 from evidraft.drafting.brief import Brief
-from evidraft.drafting.style import Style
-from evidraft.reading.answers import Answers
+from evidraft.drafting.phrasebook.learning import learn_phrasebook
+from evidraft.drafting.writing.composer import Composer
 from evidraft.reading.corpus import TaggedText
-from evidraft.reading.lexicon_learning import learn_lexicon
-from evidraft.reading.tokens import words_of
+from evidraft.reading.lexicon_learning import learn_reader
+from evidraft.reading.resolving import answers_of
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 
 
 @dataclass
-class Desk:
-    """Drafts with the archive's own reports standing in for the decoder's samples."""
+class Archive:
+    """Drafts by the phrasebook's counts alone."""
 
     vocabulary: Vocabulary
     reports: list[TaggedText]
 
     def __post_init__(self):
-        self.lexicon = learn_lexicon(self.vocabulary, self.reports)
-        self.style = Style.from_reports(self.reports, self.lexicon)
-        self.composer = self.style.composer(self.vocabulary)
+        self.reader = learn_reader(self.vocabulary, self.reports)
+        self.book = learn_phrasebook(self.reports, self.reader)
+        self.composer = Composer(self.book, self.reader)
         self.check = self.composer.check
 
-    def brief(self, yes=(), no=(), sure=(), surely_not=(), unfamiliar=False):
+    def answers(self, yes=(), no=(), **more):
         """`no="rest"` rejects every keyword that is not confirmed."""
-        vocabulary = self.vocabulary
         if no == "rest":
-            no = [name for name in vocabulary.names if name not in {answer.split(":")[0] for answer in yes}]
-        guesses = ([vocabulary.index(name) for name in names] for names in (sure, surely_not))
-        return Brief.from_answers(vocabulary, Answers.from_text(yes, no, vocabulary), *guesses, unfamiliar)
+            no = [name for name in self.vocabulary.names if name not in {answer.split(":")[0] for answer in yes}]
+        return answers_of(Case("", yes=tuple(yes), no=tuple(no), **more), self.reader)
+
+    def brief(self, yes=(), no=(), sure=(), surely_not=(), unfamiliar=False, **more):
+        guesses = ([self.vocabulary.index(name) for name in names] for names in (sure, surely_not))
+        return Brief.from_answers(self.reader, self.answers(yes, no, **more), *guesses, unfamiliar)
 
     def drafts(self, *answers, **more):
-        return self.composer.write(self.brief(*answers, **more), [words_of(r.text) for r in self.reports[:30]])
+        return [candidate.text for candidate in self.composer.write(self.brief(*answers, **more))]
+
+    def draft(self, *answers, **more):
+        return self.drafts(*answers, **more)[0]
 
     def faults(self, text, *answers, **more):
         return self.check.faults(text, self.brief(*answers, **more))
 
 
-def desk(keywords, tagged_texts):
+def archive(keywords, tagged_texts):
     vocabulary = Vocabulary(Keyword(k) if isinstance(k, str) else k for k in keywords)
-    reports = [
-        TaggedText(f"p{n}", text, frozenset(map(vocabulary.index, tags))) for n, (text, tags) in enumerate(tagged_texts)
-    ]
-    return Desk(vocabulary, reports)
+    tagged = enumerate(tagged_texts)
+    return Archive(
+        vocabulary, [TaggedText(f"p{n}", t, frozenset(map(vocabulary.index, tags))) for n, (t, tags) in tagged]
+    )
 
 
 def chest_reports(count=500):
@@ -57,10 +63,38 @@ def chest_reports(count=500):
 
 def chest():
     device = Keyword("device", implied_by=("defibrillator",))
-    return desk([*KEYWORDS, device, "Hernia, Hiatal"], chest_reports())
+    return archive([*KEYWORDS, device, "Hernia, Hiatal", "pneumoperitoneum", "mass"], chest_reports())
 
 
-def sections():
+RENAL_KEYWORDS = ["kidney cyst", "kidney stone", "thick bladder wall", "nephrectomy"]
+
+
+def renal_reports(count=300):
+    """Whole ultrasound reports, which never call a stone a stone, and whose sentences lean on each other."""
+    chance, texts = random.Random(2), []
+    for _ in range(count):
+        tags = [tag for tag in RENAL_KEYWORDS[:3] if chance.random() < 0.2]
+        size, pole = (
+            f"{chance.randint(4, 30) / 10} cm",
+            f"{chance.choice(['left', 'right'])} {chance.choice(['upper', 'lower'])} pole",
+        )
+        cyst = f"A {size} cyst is seen in the {pole}, well defined. It shows no flow."
+        sentences = [
+            "The kidneys are normal in size.",
+            cyst if "kidney cyst" in tags else "No focal renal lesion is seen.",
+            f"An echogenic focus is seen in the {pole}, with shadowing." if "kidney stone" in tags else "",
+            "The bladder is normal in shape.",
+            "Its wall is thick." if "thick bladder wall" in tags else "Its wall is smooth.",
+        ]
+        texts.append((" ".join(filter(None, sentences)), tags))
+    return texts
+
+
+def renal():
+    return archive(RENAL_KEYWORDS, renal_reports())
+
+
+def captions():
     """Captions of CT and MR images, with every role of keyword."""
     groups = {
         "modality": ["ct", "mri"],
@@ -84,7 +118,7 @@ def sections():
         ("CT demonstrates dilatation of the portal vein and gastric veins.", "ct dilatation vein"),
         ("Axial T1-weighted MR image demonstrates cysts in the kidneys.", "mri axial cyst kidney"),
     ]
-    return desk(keywords, [(text, tags.split()) for text, tags in texts * 6])
+    return archive(keywords, [(text, tags.split()) for text, tags in texts * 6])
 
 
 def fundus():
@@ -98,4 +132,4 @@ def fundus():
             "There is a retinal hemorrhage." if "Hemorrhage, Retinal" in tags else "No retinal hemorrhage.",
         ]
         texts.append((" ".join(sentences), tags or ["normal"]))
-    return desk(["Papilledema", "Drusen", "Hemorrhage, Retinal", "normal"], texts)
+    return archive(["Papilledema", "Drusen", "Hemorrhage, Retinal", "normal"], texts)

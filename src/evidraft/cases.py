@@ -7,6 +7,8 @@ from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 
+from evidraft.findings import Finding
+
 HELD_OUT_SHARE = 0.15
 
 
@@ -38,6 +40,13 @@ class Case:
     reviewer: str = ""  # who signed the caption, where that is known
     signed: datetime | None = field(default=None, compare=False)
     origin: str = field(default="", compare=False, repr=False)  # the row it came from, for messages
+    say: str = ""  # findings in the reviewer's own words
+    rest_normal: bool = False
+    unsure: tuple[str, ...] = ()  # the keywords that the reviewer cannot tell
+    indication: str = ""
+    comparison: str = ""
+    findings: tuple[Finding, ...] | None = None  # where they were given, and need not be read from the caption
+    answered_by: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # a keyword and a reviewer
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "patient", self.patient or self.id)

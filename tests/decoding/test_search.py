@@ -152,7 +152,8 @@ def test_cached_decoding_equals_uncached_and_a_batch_equals_its_cases(seed, sear
     plan, table = Search(4, 8, START, END), random_table(seed)
 
     def found(steps, cases):
-        return search(steps, len(weights[cases]), plan, CPU, guide=Guide(table, weights[cases] > 0, 0.3))
+        guided = {"guide": Guide(table, weights[cases] > 0, 0.3)} if search is beam_search else {}
+        return search(steps, len(weights[cases]), plan, CPU, **guided)
 
     cached = found(DecoderSteps(decoder, decoder.remember(views, weights), 12, 8), slice(3))
     assert cached == found(Uncached(decoder, views, weights), slice(3))

@@ -1,75 +1,54 @@
-import archives
 import pytest
+from archives import chest
+
+CHEST = chest()
+GIVEN = ["nodule: 8 mm, right, upper lobe", "pleural effusion: left"]
+RIGHT = "There is an 8 mm nodule in the right upper lobe. There is a left pleural effusion."
 
 
-@pytest.fixture(scope="module")
-def chest():
-    return archives.chest()
-
-
-@pytest.mark.parametrize(
-    ("text", "yes"),
-    [
-        ("The heart is enlarged. The lungs are clear. No pneumothorax.", ["cardiomegaly"]),
-        ("There is a possible small left pleural effusion.", ["pleural effusion: left, small, possible"]),
-        ("The heart is normal in size. No focal consolidation or pneumothorax.", []),
-        ("There is a hiatal hernia.", ["Hernia, Hiatal"]),
-    ],
-)
-def test_a_true_text_passes(chest, text, yes):
-    assert chest.faults(text, yes, "rest") == []
+@pytest.mark.parametrize("text", [RIGHT, "Left effusion and an 8mm RUL nodule.", f"{RIGHT} No pneumothorax."])
+def test_any_wording_of_the_findings_passes(text):
+    assert CHEST.faults(text, GIVEN, ["pneumothorax"]) == []
 
 
 @pytest.mark.parametrize(
-    ("text", "yes", "fault"),
+    ("old", "new"),
     [
-        ("The lungs are clear.", ["cardiomegaly"], "does not state 'cardiomegaly'"),
-        ("No cardiomegaly.", ["cardiomegaly"], "denies 'cardiomegaly'"),
-        ("Possible cardiomegaly.", ["cardiomegaly"], "doubts 'cardiomegaly'"),
-        ("There is a nodule.", ["nodule: left"], "does not state 'nodule'"),
-        ("There is a nodule.", ["nodule: possible"], "does not state 'nodule'"),
-        ("There is a nodule and a left fracture.", ["nodule: left", "fracture"], "could take its qualifiers"),
-        ("There is a nodule.", [], "asserts 'nodule', which is rejected"),
-        ("Cardiomegaly. The heart is normal in size.", ["cardiomegaly"], "needs 'cardiomegaly' to be absent"),
-        ("There is a nodule. The lungs are clear.", ["nodule"], "to be absent"),
-        ("There is a nodule. No abnormality is seen.", ["nodule"], "needs 'nodule' to be absent"),
-        ("There is a nodule with pulmonary emboli.", ["nodule"], "the word 'emboli'"),
-        ("There is a small nodule.", ["nodule"], "the word 'small'"),
-        ("There is a 5 mm nodule.", ["nodule"], "the word '5'"),
-        ("There is a left nodule.", ["nodule"], "the word 'left'"),
-        ("The nodule is unchanged.", ["nodule"], "the word 'unchanged'"),
-        ("There is a XXXX nodule.", ["nodule"], "the word 'xxxx'"),
-        ("There is a defibrillator.", ["device"], "says more than 'device'"),
-        ("No adenopathy.", [], "the word 'adenopathy'"),
-        ("The trachea is normal.", [], "no keyword backs"),
+        ("left", "right"),
+        ("a left", "a large left"),
+        ("a left", "a possible left"),
+        ("a left", "no left"),
+        ("8 mm", "8 cm"),
+        ("an 8 mm", "a"),
+        ("upper", "lower"),
+        ("nodule", "malignant nodule"),
+        ("effusion.", "effusion again."),
+        ("effusion.", "effusion. It is unchanged."),
+        ("effusion.", "effusion. There is scoliosis."),
+        ("effusion.", "effusion. There is tuberculosis."),
+        ("effusion.", "effusion. There is a defibrillator."),
+        ("effusion.", "effusion. No fracture."),
+        ("effusion.", "effusion. The heart is normal in size."),
+        ("effusion.", "effusion. The lungs are clear."),
+        (" There is a left pleural effusion.", ""),
     ],
 )
-def test_each_way_to_break_the_promise_is_caught(chest, text, yes, fault):
-    assert fault in " ".join(chest.faults(text, yes, "rest"))
+def test_any_departure_from_the_findings_is_a_fault(old, new):
+    assert CHEST.faults(RIGHT.replace(old, new), GIVEN, ["pneumothorax"])
 
 
-def test_a_guess_or_denial_needs_an_answer_or_sureness(chest):
-    for text in ("There is a nodule.", "No pneumothorax.", "The lungs are clear."):
-        assert chest.faults(text)
-    assert chest.faults("There is a nodule. No pneumothorax.", sure=["nodule"], surely_not=["pneumothorax"]) == []
-    assert chest.faults("The lungs are clear.", no=["consolidation"])  # a nodule is still open
+def test_rest_normal_backs_a_routine_line_but_not_one_that_a_finding_contradicts():
+    assert not CHEST.faults(f"{RIGHT} The heart is normal in size.", GIVEN, rest_normal=True)
+    assert CHEST.faults(f"{RIGHT} The lungs are clear.", GIVEN, rest_normal=True)
+    assert CHEST.faults(f"FINDINGS: {RIGHT} IMPRESSION: No acute abnormality.", GIVEN, rest_normal=True)
 
 
-def test_a_side_is_tied_only_where_it_has_one_owner():
-    sections = archives.sections()
-    assert sections.faults("A mass in the left kidney.", ["mass", "kidney", "left"]) == []
-    assert (
-        "ties 'left'" in sections.faults("A mass in the left kidney and liver.", ["mass", "kidney", "liver", "left"])[0]
-    )
-
-
-def test_spans_say_which_keyword_backs_which_words(chest):
-    text = "The heart is normal in size. There is a small nodule. There is scoliosis. No pneumothorax."
-    others = [name for name in chest.vocabulary.names if name not in ("nodule", "scoliosis", "pneumothorax")]
-    brief = chest.brief(["nodule: small"], ["pneumothorax"], sure=["scoliosis"], surely_not=others)
-    assert [(text[s.start : s.end], s.keyword, s.state) for s in chest.check.spans(text, brief)] == [
-        ("The heart is normal in size", "cardiomegaly", "absent"),
+def test_spans_say_what_each_statement_rests_on():
+    text = "There is a small nodule. The heart is normal in size. No pneumothorax. Scoliosis."
+    brief = CHEST.brief(["nodule: small"], ["pneumothorax"], sure=["scoliosis"], surely_not=["cardiomegaly"])
+    assert [(text[s.start : s.end], s.keyword, s.state) for s in CHEST.check.spans(text, brief)] == [
         ("small nodule", "nodule", "confirmed"),
-        ("scoliosis", "scoliosis", "predicted"),
+        ("The heart is normal in size.", "cardiomegaly", "absent"),
         ("pneumothorax", "pneumothorax", "rejected"),
+        ("Scoliosis", "scoliosis", "predicted"),
     ]

@@ -1,156 +1,170 @@
-import re
-from difflib import SequenceMatcher
-from itertools import combinations
+"""Whole reports from synthetic archives."""
 
-import archives
+import json
+from dataclasses import asdict
+
 import pytest
-from hypothesis import given, settings
+from archives import archive, captions, chest, chest_reports, fundus, renal
+from hypothesis import given
 from hypothesis import strategies as st
 
-from evidraft.reading.vocabulary import Keyword
+from evidraft.demo.reports import KEYWORDS
+from evidraft.drafting.phrasebook.book import Template
+from evidraft.drafting.writing.composer import Composer
+from evidraft.errors import AnswerError
+from evidraft.reading.conflicts import conflicts
+from evidraft.reading.sections import sections_of
 
-CHEST, SECTIONS, FUNDUS = archives.chest(), archives.sections(), archives.fundus()
+CHEST, RENAL, CAPTIONS = chest(), renal(), captions()
 
 
 @pytest.mark.parametrize(
-    ("yes", "expected"),
+    ("answer", "sentence"),
     [
-        ("pleural effusion: left, small, possible", "There is a possible small left pleural effusion."),
-        ("pleural effusion: bilateral", "There are bilateral pleural effusions."),
+        ("pleural effusion: left, small", "small left pleural effusion"),
         ("nodule: 8 mm, right, upper lobe", "There is an 8 mm nodule in the right upper lobe."),
-        ("nodule: multiple, ≥ 5 mm", "There are multiple ≥ 5 mm nodules."),
-        ("pneumothorax: Apical, LEFT", "There is a left apical pneumothorax."),
-        ("cardiomegaly: mild to moderate", "There is mild to moderate cardiomegaly."),
-        ("fracture: near the hilum", "There is a fracture (near the hilum)."),
-        ("Hernia, Hiatal: large", "There is a large hiatal hernia."),
+        ("nodule: 12 mm, previously 8 mm", "12 mm nodule. Previously 8 mm."),
+        ("pneumothorax: possible, left, tiny", "possible tiny left pneumothorax"),
+        ("fracture: non-displaced, left, clavicle", "non-displaced fracture of the left clavicle."),
+        ("fracture: near the hilum", "Fracture: near the hilum."),
+        ("pleural effusion: resolved", "Pleural effusion: resolved."),
+        ("nodule: multiple", "Nodule: multiple."),
+        ("device: left", "Device: left."),
+        ("device: left, defibrillator", "Defibrillator: left."),
+        ("Hernia, Hiatal", "Hiatal hernia."),
+        ("nodule: left, recommend CT in 3 months", "Recommend CT in 3 months."),
     ],
 )
-def test_qualifiers_stand_where_english_puts_them(yes, expected):
-    assert CHEST.composer.write(CHEST.brief([yes]), [["there", "is", "there", "are"]])[0] == expected
+def test_a_finding_gets_the_archives_sentence_or_a_plain_note(answer, sentence):
+    assert sentence.lower() in CHEST.draft([answer]).lower()
 
 
-@pytest.mark.parametrize(
-    ("yes", "expected"),
-    [
-        ("ct;axial;abdomen;mass;kidney;left", "Axial CT of the abdomen demonstrates a mass in the left kidney."),
-        ("mri;coronal;t2 weighted;cyst;liver", "Coronal T2-weighted MR image demonstrates a cyst in the liver."),
-        ("mri;t1 weighted;t2 weighted", "T1-weighted and T2-weighted MR image."),
-        ("mri;mass;enhancement;edema", "MR image demonstrates an enhancing mass with edema."),
-        ("ct;dilatation;vein", "CT demonstrates dilatation of a vein."),
-        ("ct;mass;heterogeneous", "CT image demonstrates a heterogeneous mass."),
-        ("ct;cyst;kidney;bilateral", "CT image demonstrates a cyst in the kidneys bilaterally."),
-        ("ct;mass;kidney;liver;left", "CT image demonstrates a mass in the region of the kidney and the liver."),
-        ("ct;axial;genitourinary;mass", "Axial genitourinary CT image demonstrates a mass."),
-        ("ct;abdomen;left", "CT of the left side of the abdomen."),
-        ("mass;liver", "There is a mass in the liver."),
-    ],
-)
-def test_captions_read_as_the_archive_does(yes, expected):
-    assert SECTIONS.drafts(yes.split(";"))[0] == expected
-
-
-def test_a_keyword_that_a_qualifier_names_is_not_stated_twice():
-    sentences = SECTIONS.drafts(["mass: left, kidney", "cyst: left, kidney", "kidney", "left"])[0].split(". ")
-    assert len(sentences) == 2 and all(sentence.count("in the left kidney") == 1 for sentence in sentences)
-
-
-def test_two_nouns_are_one_thing_only_where_the_archive_joins_them():
-    keywords = ["mass", "lesion", Keyword("cyst", synonyms=("cystic",)), Keyword("liver", "anatomy")]
-    texts = [("There is a mass lesion.", ["mass", "lesion"]), ("There is a cystic mass.", ["cyst", "mass"])]
-    archive = archives.desk(keywords, texts * 3)
-    assert archive.drafts(["mass", "lesion", "liver"])[0] == "There is a mass lesion in the liver."
-    assert archive.drafts(["mass", "cyst", "liver"])[0] == "There is a mass and a cyst in the liver."
-
-
-def test_a_report_keeps_the_archives_order_and_wording():
-    assert re.fullmatch(
-        r"The heart is enlarged\. (The l|L)ungs are clear\. (There is n|N)o pleural effusion\. "
-        r"(There is a pneumothorax|A pneumothorax is \w+)\. (The bones are unremarkable|No acute bony abnormality)\.",
-        CHEST.drafts(["cardiomegaly", "pneumothorax"], "rest")[0],
+def test_a_finding_takes_the_place_of_the_line_that_it_contradicts():
+    assert RENAL.draft(rest_normal=True) == (
+        "The kidneys are normal in size. No focal renal lesion is seen. "
+        "The bladder is normal in shape. Its wall is smooth."
+    )
+    cyst = "kidney cyst: 1.1 x 0.8 cm, left, lower pole, well defined, no flow"
+    assert RENAL.draft([cyst, "thick bladder wall"], rest_normal=True) == (
+        "The kidneys are normal in size. A 1.1 x 0.8 cm cyst is seen in the left lower pole, well defined. "
+        "It shows no flow. The bladder is normal in shape. Its wall is thick."
     )
 
 
-def test_another_specialty_needs_no_list_of_its_own():
-    first = FUNDUS.drafts(["Papilledema", "Hemorrhage, Retinal"], "rest")[0]
-    assert first == "The optic disc is swollen. The macula is unremarkable. There is a retinal hemorrhage."
+def test_a_sentence_is_not_written_with_a_descriptor_that_nobody_gave_or_with_nothing_to_lean_on():
+    assert "defined" not in " ".join(RENAL.drafts(["kidney cyst: 1.1 cm, left, lower pole"], rest_normal=True))
+    assert RENAL.drafts(["thick bladder wall"]) == ["Thick bladder wall."]
+
+
+def test_an_organ_is_not_called_normal_beside_a_finding_that_the_archive_has_never_seen_in_it():
+    assert RENAL.draft(["nephrectomy: left"], rest_normal=True) == (
+        "Nephrectomy: left. The bladder is normal in shape. Its wall is smooth."
+    )
+    assert "clear" not in " ".join(CHEST.drafts(["mass: 5 cm, right, upper lobe"], "rest", rest_normal=True))
+
+
+def test_a_wording_that_names_something_else_waits_for_approval():
+    first, *others = RENAL.composer.write(RENAL.brief(["kidney stone: left, upper pole, shadowing"], rest_normal=True))
+    assert "Kidney stone: left upper pole, shadowing." in first.text and not first.unapproved
+    waiting = next(candidate for candidate in others if candidate.unapproved)
+    assert waiting.unapproved == ("echogenic focus",)
+    assert "An echogenic focus is seen in the left upper pole, with shadowing." in waiting.text
+
+
+def test_routine_lines_need_rest_normal_or_answers_or_sure_predictions():
+    assert CHEST.drafts() == []
     assert (
-        FUNDUS.drafts(["normal"])[0] == "The optic disc is normal. The macula is unremarkable. No retinal hemorrhage."
+        "heart" in CHEST.draft(no=["cardiomegaly"]).lower() and "lung" not in CHEST.draft(no=["cardiomegaly"]).lower()
+    )
+    assert CHEST.draft(no=["pacemaker"]) == "No pacemaker."
+    assert "pneumothorax" in CHEST.draft(surely_not=["pneumothorax"])
+    assert CHEST.drafts(surely_not=["pneumothorax"], sure=["nodule"], unfamiliar=True) == []
+    unsure = CHEST.draft(unsure=("nodule",), rest_normal=True)
+    assert "heart" in unsure.lower() and "clear" not in unsure and "IMPRESSION" not in unsure
+
+
+def test_the_impression_holds_what_the_archive_carries_and_what_is_too_rare_to_judge():
+    def sections(*yes):
+        return sections_of(CHEST.draft(yes, rest_normal=True))
+
+    assert sections()["impression"] == sections("scoliosis")["impression"] == "No acute abnormality."
+    assert (
+        sections("scoliosis", "cardiomegaly", "pneumothorax: left")["impression"] == "Left pneumothorax. Cardiomegaly."
+    )
+    assert sections("Hernia, Hiatal")["impression"] == "Hiatal hernia."
+    assert sections("pneumoperitoneum")["findings"].startswith("Pneumoperitoneum. ")
+
+
+def test_a_caption_ties_no_finding_to_a_site():
+    study = ["ct", "axial", "abdomen"]
+    assert (
+        CAPTIONS.draft([*study, "mass", "kidney", "left"])
+        == "Axial CT of the abdomen demonstrates a mass. Shown: left kidney."
+    )
+    assert CAPTIONS.draft(["mri", "heterogeneous", "genitourinary"]) == "MRI. Heterogeneous appearance."
+
+
+def test_a_normal_tag_is_rest_normal_unless_a_finding_is_confirmed():
+    eyes = fundus()
+    assert eyes.draft(["normal"]) == "The optic disc is normal. The macula is unremarkable. No retinal hemorrhage."
+    assert eyes.draft(["normal", "Drusen"]) == "There are drusen."
+
+
+def test_a_template_writes_whole_reports_with_no_archive():
+    new = archive(KEYWORDS, [])
+    text = "FINDINGS: The heart is normal in size. The lungs are clear. No pleural effusion or pneumothorax."
+    text += "\nIMPRESSION: Normal chest."
+    new.composer = Composer(new.book, new.reader, [Template((), text)])
+    assert new.draft(rest_normal=True) == text
+    assert new.draft(say="sm L effusion, cardiomegaly", rest_normal=True) == (
+        "FINDINGS: Cardiomegaly. The lungs are clear. Pleural effusion: left, small. No pneumothorax.\n"
+        "IMPRESSION: Pleural effusion: left, small. Cardiomegaly."
     )
 
 
-def test_without_an_archive_the_sentence_is_plain_and_true():
-    bare = archives.desk(["necrosis", "abscess", "normal", Keyword("liver", "anatomy"), "tortuous"], [])
-    assert bare.drafts(["necrosis", "abscess", "liver"])[0] == "There is an abscess in the liver with necrosis."
-    assert bare.drafts(["tortuous"]) == ["There is a tortuous appearance."]
-    assert bare.drafts(["normal"]) == ["No abnormality is seen."]
-    assert bare.drafts() == []
+def test_the_phrasebook_holds_no_word_of_fewer_than_three_patients():
+    rare = [(f"Zebulon has a {n} mm nodule near the quoin. The quoin is normal.", ["nodule"]) for n in (17, 19)]
+    stored = json.dumps(asdict(archive(KEYWORDS, chest_reports(100) + rare).book), default=str).lower()
+    assert "nodule" in stored and not any(word in stored for word in ("zebulon", "quoin", "17 mm"))
 
 
-def test_words_that_would_join_into_another_keyword_are_kept_apart():
-    bare = archives.desk(["mass", "cystic mass"], [])
-    assert bare.drafts(["mass: cystic"], ["cystic mass"]) == ["Mass (cystic)."]
+QUALIFIERS = [
+    "left",
+    "right",
+    "bilateral",
+    "small",
+    "mild",
+    "8 mm",
+    "upper lobe",
+    "base",
+    "multiple",
+    "possible",
+    "new",
+]
+QUALIFIERS += [
+    "previously 6 mm",
+    "no change",
+    "well defined",
+    "no flow",
+    "behind the heart",
+    "resolved",
+    "no mass effect",
+]
 
 
-def test_an_unfamiliar_image_is_drafted_from_confirmed_keywords_alone():
-    assert CHEST.drafts([], "rest", unfamiliar=True) == []
-    for draft in CHEST.drafts(
-        ["nodule"], ["pneumothorax"], sure=["scoliosis"], surely_not=["fracture"], unfamiliar=True
-    ):
-        assert draft.count(".") == 1 and "nodule" in draft
-
-
-def test_drafts_really_differ():
-    assert len(CHEST.drafts(["nodule: left"])) == 1
-    drafts = CHEST.drafts(["cardiomegaly", "fracture"], "rest")
-    assert len(drafts) > 1 and drafts[-1] == "The heart is enlarged. There is a fracture."
-    assert all(SequenceMatcher(None, a.split(), b.split()).ratio() < 0.85 for a, b in combinations(drafts, 2))
-
-
-# The judge below shares no code with the check. It can be this simple because it knows every phrase of the archive.
-WORDS = {name: name.lower() for name in CHEST.vocabulary.names} | {
-    "cardiomegaly": "cardiomegaly|enlarged",
-    "hyperinflation": "hyperinflat",
-    "pneumothorax": "pneumothora",
-    "Hernia, Hiatal": "hiatal hernia",
-}
-NORMAL_STATEMENTS = {
-    "heart.* normal": ["cardiomegaly"],
-    "lungs are clear": ["consolidation", "nodule", "pulmonary edema", "hyperinflation"],
-    "unremarkable|no acute bony": ["scoliosis", "fracture"],
-}
-QUALIFIERS = st.lists(st.sampled_from(["left", "small", "possible", "upper lobe", "12 mm"]), unique=True, max_size=3)
-VERDICTS = st.sampled_from(["yes", "no", "no", "no", "open", "sure", "surely not", "surely not"])
-
-
-@settings(max_examples=300)
-@given(st.fixed_dictionaries({name: st.tuples(VERDICTS, QUALIFIERS) for name in WORDS}), st.booleans())
-def test_no_draft_of_random_answers_breaks_the_promise(verdicts, unfamiliar):
-    def having(*wanted):
-        return [name for name, (verdict, _) in verdicts.items() if verdict in wanted]
-
-    yes = [f"{name}: {', '.join(verdicts[name][1])}" for name in having("yes")]
-    drafts = CHEST.drafts(yes, having("no"), having("sure"), having("surely not"), unfamiliar)
-    assert drafts or not yes
-    for draft in drafts:
-        sentences = draft.lower().split(". ")
-        denials = [s for s in sentences if re.search(r"\bno\b", s)]
-        for name, words in WORDS.items():
-            asserting = [s for s in sentences if s not in denials and re.search(words, s)]
-            if name in having("yes"):
-                assert any(all(qualifier in s for qualifier in verdicts[name][1]) for s in asserting), draft
-            assert not asserting or name in having("yes", "sure"), draft
-            assert not any(re.search(words, s) for s in denials) or name in having("no", "surely not"), draft
-        for statement, needs in NORMAL_STATEMENTS.items():
-            if any(re.search(statement, s) for s in sentences):
-                assert set(needs) <= set(having("no", "surely not")), draft
-
-
-@settings(max_examples=200)
-@given(st.sets(st.sampled_from([name for name in SECTIONS.vocabulary.names if name not in ("mri", "coronal")])))
-def test_any_mix_of_roles_states_every_finding_and_site_and_no_other(yes):
-    patterns = {name: name for name in SECTIONS.vocabulary.names[12:]} | {"enhancement": "enhanc(ing|ement)"}
-    drafts = SECTIONS.drafts(sorted(yes))
-    assert drafts or not yes & patterns.keys()
-    for draft in drafts:
-        assert {name for name, words in patterns.items() if re.search(words, draft.lower())} == yes & patterns.keys()
-        assert draft[0].isupper() and draft.endswith(".") and "  " not in draft
+@pytest.mark.parametrize("own", [CHEST, RENAL, CAPTIONS])
+@given(data=st.data())
+def test_every_candidate_keeps_the_promise_and_can_be_signed(own, data):
+    qualifiers = st.lists(st.sampled_from(QUALIFIERS), max_size=3, unique=True).map(", ".join)
+    replies = data.draw(st.dictionaries(st.sampled_from(own.vocabulary.names), st.none() | qualifiers, max_size=5))
+    yes = [f"{name}: {said}" for name, said in replies.items() if said is not None]
+    given = {"no": [name for name, said in replies.items() if said is None], "rest_normal": data.draw(st.booleans())}
+    try:
+        brief, answers = own.brief(yes, **given), own.answers(yes, **given)
+    except AnswerError:
+        return
+    candidates = own.composer.write(brief)
+    assert candidates or not brief.findings
+    for candidate in candidates:
+        assert own.check.faults(candidate.text, brief, unapproved=bool(candidate.unapproved)) == []
+        assert conflicts(own.reader, answers, candidate.text) == []

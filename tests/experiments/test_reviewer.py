@@ -24,7 +24,7 @@ def scene(trained, phantoms):
     return (
         model,
         cases,
-        examples_of([StoredCase(c, ()) for c in cases], model.lexicon, extractor),
+        examples_of([StoredCase(c, ()) for c in cases], model.reader, extractor),
     )
 
 

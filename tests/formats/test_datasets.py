@@ -17,6 +17,7 @@ XML = """<eCitation><uId id="CXR9001"/><MedlineCitation><Article><Abstract>
 <AbstractText Label="IMPRESSION">Follow up.</AbstractText></Abstract></Article></MedlineCitation>
 <MeSH><major>Opacity/lung/left</major><major>Aorta, Thoracic/ tortuous</major><automatic>scar</automatic></MeSH>
 <parentImage id="CXR9001_IM-1"/></eCitation>"""
+CAPTION = "FINDINGS: Left opacity.\nIMPRESSION: Follow up."
 TAGS = ("opacity", "tortuous aorta")
 
 
@@ -38,7 +39,7 @@ def test_open_i_unpacked_and_packed(lay_out):
     )
     with tarfile.open(home / "NLMCXR_reports.tgz", "w:gz") as archive:
         archive.add(home / "ecgen-radiology", "ecgen-radiology")
-    expected = Case("CXR9001", "", (home / "NLMCXR_png/CXR9001_IM-1.png",), TAGS, "Left opacity. Follow up.")
+    expected = Case("CXR9001", "", (home / "NLMCXR_png/CXR9001_IM-1.png",), TAGS, CAPTION, indication="Cough")
     for source in (home, home / "ecgen-radiology", home / "NLMCXR_reports.tgz"):
         found = read_sources(source)
         assert found.cases == [expected]
@@ -56,9 +57,9 @@ def test_kaggle(lay_out):
     home = lay_out({"indiana_reports.csv": reports, "indiana_projections.csv": projections, f"{images}/f.dcm.png": ""})
     assert read_sources(home).cases == [
         Case(
-            "CXR9001", "", (home / images / "f.dcm.png", home / images / "l.dcm.png"), TAGS, "Left opacity. Follow up."
+            "CXR9001", "", (home / images / "f.dcm.png", home / images / "l.dcm.png"), TAGS, CAPTION, indication="Cough"
         ),
-        Case("CXR9002", caption="Limited."),
+        Case("CXR9002", caption="IMPRESSION: Limited."),
     ]
 
 
@@ -100,7 +101,10 @@ def test_mimic(lay_out):
             f"{study}/a.jpg": "",
         }
     )
-    views, caption = (home / study / "a.jpg", home / study / "b.jpg"), "Basal atelectasis. As above."
+    views, caption = (
+        (home / study / "a.jpg", home / study / "b.jpg"),
+        "FINDINGS: Basal atelectasis.\nIMPRESSION: As above.",
+    )
     assert read_sources(home).cases == [
         Case("s59000001", "p99000001", views, ("atelectasis", "consolidation"), caption, split=Split.VALIDATION)
     ]

@@ -17,7 +17,7 @@ FORMS = {
     "excel.CSV": f'\ufeffsep=;\r\nID;Image;Keywords;Caption;;\r\n007;in\\a.png;"nodule; left";{CAPTION};;\r\n;;;;;\r\n',
     "titled.tsv": f"Teaching file\n\nCase ID\tFile Name\tTags\tReport\n007\tin/a.png\tnodule|left\t{CAPTION}\n",
     "pandas.csv": f""",id,path,labels,text\n0,007,in/a.png,"['nodule', 'left']","{CAPTION}"\n""",
-    "sections.csv": 'id,filename,labels,Findings,Impression\n007,in/a.png,nodule;left,"A nodule,",≥ 5 mm.\n',
+    "sections.csv": 'id,filename,labels,Findings,Impression\n007,in/a.png,nodule;left,"A nodule, ≥ 5 mm.",\n',
     "joined.csv": f'id,image,tags,report\nid,image,tags,report\n007,in/a.png,"nodule\nleft","{CAPTION}"\n',
     "lines.jsonl": json.dumps({"id": "007", "image": ["in/a.png"], "tags": ["nodule", "left"], "report": CAPTION}),
     "list.json": json.dumps([{"ID": "007", "path": "in/a.png", "tags": "nodule;left", "caption": CAPTION}], indent=1),
@@ -132,3 +132,14 @@ def test_keywords_are_written_as_they_are_read(tmp_path):
     write_keywords(tmp_path / "keywords.csv", keywords)
     assert read_keywords(tmp_path / "keywords.csv") == keywords
     assert "\n'=ct" in (tmp_path / "keywords.csv").read_text(encoding="utf-8")
+
+
+def test_sections_stay_apart_and_keep_the_id_that_the_row_had_when_they_were_joined(tmp_path):
+    rows = "Indication,Comparison,Findings,Impression\nCough,None,No effusion,Nodule\n"
+    [case] = read_cases(written(tmp_path, "a.csv", rows))
+    assert (case.indication, case.comparison, case.caption) == (
+        "Cough",
+        "None",
+        "FINDINGS: No effusion\nIMPRESSION: Nodule",
+    )
+    assert case.id == read_cases(written(tmp_path, "b.csv", "caption\nNo effusion Nodule\n"))[0].id

@@ -28,5 +28,5 @@ def test_finding_f1_understands_negation():
     archive = chest()
     nodule, fracture = map(archive.vocabulary.index, ["nodule", "fracture"])
     drafts = ["A nodule. No fracture.", "No fracture.", "A nodule."]
-    f1 = metrics.finding_f1(drafts, [{nodule}, {fracture}, {nodule}], archive.lexicon)
+    f1 = metrics.finding_f1(drafts, [{nodule}, {fracture}, {nodule}], archive.reader)
     assert f1 == (pytest.approx(0.8), 0.5)

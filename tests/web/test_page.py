@@ -95,7 +95,7 @@ def test_a_whole_review_by_keyboard_alone(fresh, served):
     expect(text).to_have_value(re.compile("pneumo$"))
     press(page, "Tab")
     expect(text).to_have_value(re.compile("again: pneumothorax"))
-    written = text.input_value()
+    written = text.input_value().strip()
     press(page, "Control+Enter")
     expect(page).not_to_have_url(re.compile(ref))
 
@@ -111,6 +111,48 @@ def test_a_whole_review_by_keyboard_alone(fresh, served):
     press(page, "k")
     expect(page).not_to_have_url(re.compile(skipped))
     assert history(page, served, ref) == [written, "No pneumothorax."]
+
+
+def test_one_line_and_rest_normal_give_a_whole_report_and_a_slip_stays_to_be_mended(fresh, served):
+    page, text, ref = fresh, fresh.locator("#text"), fresh.url[-16:]
+    press(page, "f")
+    page.keyboard.type("8mm RUL nodule, sm L efusion\n")
+    expect(page.locator("#say-problem")).to_contain_text("did you mean 'pleural effusion'")
+    expect(page.locator("#say")).to_be_focused()
+    press(page, "End", *["Backspace"] * 6)
+    page.keyboard.type("ffusion\n.")
+    expect(page.locator("#findings li")).to_have_text(["noduleright, upper lobe, 8 mm", "pleural effusionleft, small"])
+    expect(text).to_have_value(re.compile("8 mm nodule in the right upper lobe.*pneumothorax.*\nIMPRESSION: "))
+    expect(page.locator("#saved")).to_have_text("Saved")
+    written = text.input_value()
+    press(page, "Control+Enter")
+    expect(page).not_to_have_url(re.compile(ref))
+    following = page.url[-16:]
+    press(page, "Control+Enter")
+    expect(page.locator("#toast")).to_contain_text("This is the next case")
+    assert (history(page, served, ref), history(page, served, following)) == ([written], [])
+
+
+def test_tab_stays_in_the_report_and_an_arrow_takes_one_word(fresh):
+    page, text = fresh, fresh.locator("#text")
+    press(page, "e", "Control+a")
+    page.keyboard.type("Qqq")
+    press(page, "Tab")
+    page.keyboard.type(". The heart is norm")
+    expect(page.locator("#completion")).to_contain_text("al in size")
+    press(page, "ArrowRight", "ArrowRight")
+    expect(text).to_have_value(re.compile(r"^Qqq\s?\. The heart is normal in$"))
+
+
+def test_no_case_is_live_while_another_fails_to_open(fresh, served):
+    page, before = fresh, fresh.url[-16:]
+    other = next(case["ref"] for case in ok(served.client().get("/api/cases")) if case["ref"] != before)
+    page.route(f"**/{other}/open", lambda route: route.abort())
+    page.evaluate(f"location.hash = 'review/{other}'")
+    expect(page.locator("#toast")).to_contain_text("does not answer")
+    press(page, "y")
+    expect(page.locator("#sheet")).to_be_hidden()
+    assert ok(served.client().post(f"/api/cases/{before}/open"))["work"]["answers"] == []
 
 
 def test_a_reload_in_mid_edit_loses_nothing_and_an_answer_overwrites_nothing(fresh):
@@ -142,7 +184,8 @@ def test_markup_in_a_keyword_caption_or_file_name_stays_text(fresh, phantoms):
     press(page, "g", "w")
     upload = {"name": f"{MARKUP}.png", "mimeType": "image/png", "buffer": phantoms[2].images[0].read_bytes()}
     page.locator("#files").set_input_files(upload)
-    page.locator("#search").fill("onerror")
+    page.locator("#search").click()
+    page.keyboard.type("onerror")
     expect(page.locator("#entries tr")).to_contain_text([f"{MARKUP}.png", f"Said {MARKUP}."])
     page.locator("#entries tr").last.click()
     expect(page.locator("#backdrop")).to_contain_text(f"Said {MARKUP}.")
@@ -196,7 +239,7 @@ def test_a_pretrained_writer_adds_a_draft_while_the_page_goes_on(page, served, s
         expect(page.locator("#offer small")).to_contain_text("SmolVLM-256M-Instruct", timeout=90_000)
         expect(page.locator("#text")).to_have_value(own)
         press(page, "4")
-        expect(page.locator("#text")).to_have_value(page.locator("#offer span").inner_text())
+        expect(page.locator("#text")).to_have_value(page.locator("#offer span").text_content())
         expect(page.locator("#offer button")).to_have_attribute("aria-pressed", "true")
         expect(page.locator("#saved")).to_have_text("Saved")
     finally:

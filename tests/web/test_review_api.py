@@ -53,7 +53,7 @@ def test_words_kept_from_a_draft_are_marked_until_they_are_answered(client, shee
         (NODULE, "There is a pacemaker.", "does not state 'nodule'"),
         (NODULE, "There is a right nodule.", "you answered left"),
         ({"keyword": "nodule", "reply": "no"}, "There is a nodule.", "answered no"),
-        ({"keyword": "cardiomegaly", "reply": "yes"}, "Cardiomegaly. The heart is normal in size.", "normal statement"),
+        ({"keyword": "cardiomegaly", "reply": "yes"}, "Cardiomegaly. The heart is normal in size.", "does not go with"),
     ],
 )
 def test_a_conflict_is_pointed_out_before_signing(client, sheet, answer, text, cause):
@@ -143,7 +143,7 @@ def test_skipping_everything_empties_the_queue_for_that_reviewer_alone(client, s
 def test_bad_answers_are_refused_and_change_nothing(client, sheet):
     for answers, cause in [
         ([{"keyword": "nodul", "reply": "yes"}], "did you mean 'nodule'"),
-        ([NODULE, {"keyword": "Nodule", "reply": "no"}], "answered twice"),
+        ([NODULE, {"keyword": "Nodule", "reply": "no"}], "both confirmed and rejected"),
         ([NODULE | {"qualifiers": ["not"]}], "not a qualifier"),
     ]:
         refused = save(client, sheet, answers=answers)
@@ -212,3 +212,20 @@ def test_a_curator_answers_a_grid_and_merges_keywords(client, second):
     sheet = ok(client.post(f"/api/cases/{first}/open"))
     assert sheet["work"]["answers"] == [{"keyword": "opacity", "reply": "yes", "qualifiers": []}]
     assert len(sheet["suggestions"]["keywords"]) == 9
+
+
+def test_rest_normal_a_line_wordings_and_usual_reports_over_http(client, sheet):
+    said = ok(save(client, sheet, answers=[NODULE], say="L ptx", rest_normal=True))["suggestions"]
+    assert [finding["keyword"] for finding in said["findings"]] == ["pneumothorax", "nodule"]
+    assert "heart" in said["report"]["text"].lower() and said["conflicts"] == []
+    assert ok(client.post("/api/read", json={"text": "No ptx."}))["findings"][0]["status"] == "absent"
+    wording = {"keyword": "cardiomegaly", "phrase": "enlarged heart"}
+    for verb, state in (("veto", "vetoed"), ("approve", "approved")):
+        ok(client.post(f"/api/wordings/{verb}", json=wording))
+        assert [own["state"] for own in ok(client.get("/api/wordings")) if own["phrase"] == wording["phrase"]] == [
+            state
+        ]
+    own = ok(client.put("/api/usual-reports", json={"text": "The lungs are clear."}))
+    assert ok(client.get("/api/usual-reports")) == [own]
+    ok(client.post("/api/usual-reports/reset", json={}))
+    assert ok(client.get("/api/usual-reports"))[0]["state"] == "learned"

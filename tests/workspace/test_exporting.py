@@ -202,7 +202,7 @@ def test_imageclef_submissions(cli, own_trained, table, tmp_path):
     own_trained.import_cases([], table(("keyword", "implied_by"), (name, "C0000001"), name="keywords.csv"))
     cases = table(("id", "yes"), ("test_1.jpg", name))
     [result] = own_trained.draft(cases)
-    text = result.drafts[0].text
+    text = " ".join(result.drafts[0].sections.values())
 
     def submitted(task):
         assert cli("draft", own_trained.path, cases, "--submission", tmp_path / "out.csv", "--task", task)[0] == 0

@@ -11,7 +11,8 @@ from pydicom import uid
 from evidraft import Case, Workspace
 from evidraft.cases import Split, is_held_out, patient_splits
 from evidraft.errors import ReportError
-from evidraft.reading.header import answers_of
+from evidraft.reading.reader import Reader
+from evidraft.reading.resolving import answers_of
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 
 VOCABULARY = Vocabulary(
@@ -114,8 +115,8 @@ def test_signing_appends_and_an_old_table_does_not_undo_it(workspace):
     ],
 )
 def test_the_header_answers_what_the_user_left_open(yes, no, confirmed, rejected):
-    answers = answers_of(Case("a", yes=yes, no=no, header=HEADER), VOCABULARY)
-    assert ";".join(VOCABULARY.names[k] for k in answers.yes) == confirmed
+    answers = answers_of(Case("a", yes=yes, no=no, header=HEADER), Reader(VOCABULARY))
+    assert {VOCABULARY.names[k] for k in answers.yes} == set(confirmed.split(";"))
     assert ";".join(VOCABULARY.names[k] for k in sorted(answers.no)) == rejected
 
 

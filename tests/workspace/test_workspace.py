@@ -68,7 +68,7 @@ def test_a_result_holds_every_keyword_and_a_place_for_every_word(trained, phanto
     assert (result.keywords["nodule"].state, result.keywords["fracture"].state) == ("confirmed", "rejected")
     for draft in result.drafts:
         assert draft.checked
-        assert [draft.text[word.start : word.end] for word in draft.words] == re.findall(r"\w+|[.,]", draft.text)
+        assert [draft.text[word.start : word.end] for word in draft.words] == re.findall(r"\w+|[.,:]", draft.text)
         assert all(0 < word.vacuity <= 1 and 0 <= word.dissonance <= 1 for word in draft.words)
 
 
@@ -158,7 +158,7 @@ def test_a_renamed_keyword_is_drafted_and_scored_under_its_new_name_before_any_u
     for name in ("coin lesion", "nodule"):
         [after] = own_trained.draft(phantoms[200], yes=f"{name}: left")
         assert after.keywords["coin lesion"] == before.keywords["nodule"]
-        assert (after.drafts[0].text, after.drafts[0].checked) == (before.drafts[0].text, True)
+        assert all(d.checked and "coin lesion" in d.text.lower() and "nodule" not in d.text for d in after.drafts)
     assert own_trained.evaluate().keywords == scores
 
 

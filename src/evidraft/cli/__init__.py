@@ -5,6 +5,7 @@ import gc
 import getpass
 import io
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -17,7 +18,7 @@ import typer
 
 import evidraft
 from evidraft.cases import Case, Problem
-from evidraft.cli import simulation, upkeep, writers
+from evidraft.cli import simulation, upkeep, wording, writers
 from evidraft.cli.upkeep import Folder
 from evidraft.errors import EvidraftError
 from evidraft.formats.reports import Format, Submission
@@ -107,6 +108,10 @@ def draft(
         list[str] | None, typer.Option(metavar="KEYWORD", help="Confirm one: 'effusion' or 'effusion: left, small'.")
     ] = None,
     no: Annotated[list[str] | None, typer.Option(metavar="KEYWORD", help="Reject one.")] = None,
+    say: Annotated[str, typer.Option(metavar="TEXT", help="Findings in your own words: 'sm L effusion, no ptx'.")] = "",
+    rest_normal: Annotated[
+        bool, typer.Option("--rest-normal", help="All else is normal: write the routine lines.")
+    ] = False,
     as_json: AsJson = False,
     writer: WriterOption = Writer.CHECKED,
     column: ColumnOption = None,
@@ -118,12 +123,20 @@ def draft(
     ] = None,
 ) -> None:
     """Give keywords, questions and drafts for images or for a table of cases."""
-    if not (sources or yes or no):
+    if not (sources or yes or no or say or rest_normal):
         raise EvidraftError("nothing to draft: give images, a table or answers")
     opened, failed, submitted = evidraft.Workspace(workspace), False, []
     with _results_alone() as out:
         for result in opened.iter_drafts(
-            sources or Case("answers"), yes or (), no or (), writer, _pairs(column, "--column"), cluster, resume
+            sources or Case("answers"),
+            yes or (),
+            no or (),
+            writer,
+            _pairs(column, "--column"),
+            cluster,
+            resume,
+            say,
+            rest_normal,
         ):
             failed |= isinstance(result, Problem)
             if submission and not isinstance(result, Problem):
@@ -140,6 +153,32 @@ def draft(
         from evidraft.formats.reports.submission import write_submission
 
         write_submission(submission, submitted, task, opened.keywords())
+    raise typer.Exit(failed)
+
+
+@app.command()
+def read(
+    workspace: Folder,
+    source: Annotated[str, typer.Argument(metavar="TEXT | TABLE", help="A report's text, or a table or data set.")],
+    as_json: AsJson = False,
+    column: ColumnOption = None,
+) -> None:
+    """Read reports into findings, with the workspace's keywords."""
+    from evidraft.cli.display import show_findings
+    from evidraft.formats.rows import is_table
+
+    is_file = os.path.exists(source) or (is_table(Path(source)) and " " not in source)  # noqa: PTH110 (a text may be too long for a path)
+    failed = False
+    for result in evidraft.Workspace(workspace).read(
+        Path(source) if is_file else Case("text", caption=source), _pairs(column, "--column")
+    ):
+        failed |= isinstance(result, Problem)
+        if as_json:
+            print(json.dumps(asdict(result)))
+        elif isinstance(result, Problem):
+            _warn(f"{result.id}: {result.error}")
+        else:
+            show_findings(result)
     raise typer.Exit(failed)
 
 
@@ -206,12 +245,18 @@ def export(
     drafts: Annotated[
         bool, typer.Option("--drafts", help="Add the unsigned cases' drafts, marked unverified.")
     ] = False,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Add the unsigned cases' answers and keywords to a table.")
+    ] = False,
     organization: Annotated[str, typer.Option(help="Who verifies a DICOM SR. Default: the images' institution.")] = "",
     timeout: Timeout = 30,
 ) -> None:
     """Write the signed reports for other tools to read."""
-    outcome = evidraft.Workspace(workspace).export(form, _place(out, timeout, {}), drafts, organization)
-    _finish(f"{outcome.signed} signed, {outcome.drafts} unverified", outcome.problems)
+    outcome = evidraft.Workspace(workspace).export(form, _place(out, timeout, {}), drafts, organization, labels)
+    _finish(
+        f"{outcome.signed} signed, {outcome.drafts} unverified" + f", {outcome.labelled} unsigned" * labels,
+        outcome.problems,
+    )
 
 
 @app.command()
@@ -240,6 +285,7 @@ def demo(
 
 app.add_typer(simulation.app)
 app.add_typer(upkeep.app)
+app.add_typer(wording.app)
 app.add_typer(writers.app, name="writer")
 
 

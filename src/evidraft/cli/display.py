@@ -1,5 +1,6 @@
 """Results as tables for a terminal. Users' words go in as Text, so that none is read as markup."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, TextIO
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from evidraft.demo import Demo
     from evidraft.drafting.results import Draft, Result
     from evidraft.learning.evaluation import Evaluation
+    from evidraft.workspace.labelling import Labelled
     from evidraft.workspace.models.versions import Version
 
 _LABELS = {
@@ -52,7 +54,9 @@ def show_result(result: "Result", out: TextIO | None = None) -> None:
         author = _plain(f" by {draft.writer}") if any(d.writer != OWN_WRITER for d in result.drafts) else ""
         console.print(Text.assemble((f"Draft {number}", "bold"), author, ": ", _marked(draft)))
     if not result.drafts:
-        console.print("No draft: nothing is sure enough to write yet. Answer questions with --yes and --no.")
+        console.print(
+            "No draft: nothing is sure enough to write yet. Give findings with --say or --yes, and add --rest-normal."
+        )
     console.print()
 
 
@@ -69,6 +73,18 @@ def show_evaluation(evaluation: "Evaluation") -> None:
             for name in next(iter(figures.values())):
                 table.add_row(_LABELS[name], *(_figure(column[name]) for column in figures.values()))
             console.print(table)
+
+
+def show_findings(labelled: "Labelled") -> None:
+    parts = (f"{f.keyword} ({', '.join(dict.fromkeys([f.status.value, *f.qualifiers]))})" for f in labelled.findings)
+    print(_plain(f"{labelled.id}: {'; '.join(parts) or 'no findings'}").plain)
+
+
+def show_rows(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = _table(*headings, text_columns=len(headings))
+    for row in rows:
+        table.add_row(*map(_plain, row))
+    Console().print(table if rows else "There are none.")
 
 
 def show_versions(versions: "list[Version]") -> None:
@@ -105,7 +121,9 @@ def show_demo(demo: "Demo") -> None:
         console.print(table, "")
     console.print("Underlined words rest on a prediction and not on an answer. Now try your own answers:")
     image = demo.showcases[0].answered.images[0] if demo.showcases else "IMAGE"
-    console.print(_plain(f'  evidraft draft {demo.workspace} {image} --yes "{demo.example_answer}"'), soft_wrap=True)
+    console.print(
+        _plain(f'  evidraft draft {demo.workspace} {image} --say "{demo.example_answer}" --rest-normal'), soft_wrap=True
+    )
 
 
 def _marked(draft: "Draft") -> Text:
@@ -113,6 +131,10 @@ def _marked(draft: "Draft") -> Text:
     for span in draft.spans:
         if span.state in ("predicted", "absent"):
             text.stylize("underline", span.start, span.end)
+    for span in draft.unapproved:
+        text.stylize("yellow", span.start, span.end)
+    if draft.unapproved:
+        text.append("  (in a wording that nobody has approved: see `evidraft wordings`)", "yellow")
     return text if draft.checked else text.append("  (fails the check)", "red")
 
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from evidraft.decoding.search import likeliest
-from evidraft.reading import english
+from evidraft.reading.language import cues, english
 
 UNSEEN_TAG_MMCS = 0.5
 # A search sees one word at a time, so "free" stands for "free of": to miss a mention is safer than to count a denial.
-NEGATING = english.NEGATIONS | {first for first, _ in english.NEGATING_PAIRS}
+NEGATING = cues.OPENING_A_DENIAL
 ENDING_NEGATION = english.SENTENCE_ENDS | english.CLAUSE_OPENERS
 
 
@@ -34,18 +34,9 @@ def dmmcs_penalty(mcs: Tensor, mmcs: Tensor) -> Tensor:
 
 def dmmcs_cost(penalty: Tensor, model_score: Tensor, alpha: float) -> Tensor:
     """DMMCS(s) = α · DMMCS_p + (1 - α)(1 - D), over 1 - α. D is the model's score in [0, 1] over the last axis."""
-    shortfall, spread = _shortfall(model_score)
-    return shortfall.div_(spread).add_(penalty, alpha=alpha / (1 - alpha))
-
-
-def score_range(model_score: Tensor) -> Tensor:
-    """From the worst possible candidate to the best."""
-    return _shortfall(model_score)[1]
-
-
-def _shortfall(model_score: Tensor) -> tuple[Tensor, Tensor]:
     shortfall = model_score.amax(-1, keepdim=True) - model_score
-    return shortfall, shortfall.nan_to_num(posinf=0).amax(-1, keepdim=True).clamp_min_(1e-6)
+    spread = shortfall.nan_to_num(posinf=0).amax(-1, keepdim=True).clamp_min_(1e-6)
+    return shortfall.div_(spread).add_(penalty, alpha=alpha / (1 - alpha))
 
 
 class TagTable(nn.Module):
@@ -66,17 +57,26 @@ class TagTable(nn.Module):
         self.register_buffer("alpha", torch.tensor(0.15))
 
     def fit_mmcs(self, captions: Sequence[Sequence[int]], tags: Sequence[frozenset[int]]) -> None:
-        negates, ends = self.negates.tolist(), self.ends_negation.tolist()
         seen: list[list[float]] = [[] for _ in self.mmcs]
         for caption, own in zip(captions, tags, strict=True):
-            affirmed, negated = [], False
-            for word in caption:
-                affirmed += [] if negated else [word]
-                negated = negates[word] or (negated and not ends[word])
-            mcs = max_cosine_similarity(self.similarity[affirmed]).tolist()
+            mcs = self._mcs(caption).tolist()
             for tag in own:
                 seen[tag].append(mcs[tag])
         self.mmcs = torch.tensor([median_max_cosine_similarity(mcs) for mcs in seen]).to(self.mmcs)
+
+    def penalty(self, text: Sequence[int], has_tag: Tensor) -> Tensor:
+        """DMMCS_p of a whole text."""
+        return dmmcs_penalty(self._mcs(text)[has_tag], self.mmcs[has_tag])
+
+    def _mcs(self, text: Sequence[int]) -> Tensor:
+        words = torch.tensor(text, dtype=torch.long, device=self.negates.device)
+        affirmed, negated = [], False
+        for word, negates, ends in zip(
+            text, self.negates[words].tolist(), self.ends_negation[words].tolist(), strict=True
+        ):
+            affirmed += [] if negated else [word]
+            negated = negates or (negated and not ends)
+        return max_cosine_similarity(self.similarity[affirmed])
 
 
 class Guide:

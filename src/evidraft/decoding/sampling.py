@@ -1,15 +1,14 @@
-"""Nucleus sampling, with or without DMMCS."""
+"""Nucleus sampling."""
 
 import torch
 from torch import Tensor
 
-from evidraft.decoding.dmmcs import Guide, score_range
 from evidraft.decoding.search import Search, Steps, likeliest
 
 
 @torch.inference_mode()
 def sample(
-    model: Steps, cases: int, plan: Search, device: torch.device, top_p: float, seed: int, guide: Guide | None = None
+    model: Steps, cases: int, plan: Search, device: torch.device, top_p: float, seed: int
 ) -> list[list[list[int]]]:
     """For each case its samples as word ids, likeliest first. They do not depend on the other cases in the batch.
 
@@ -25,13 +24,8 @@ def sample(
     for position in range(plan.most_words):
         scores = model.step(last).index_fill_(1, banned, -torch.inf)
         count = min(plan.candidates, scores.shape[1])
-        if guide:
-            scores, words, penalties = guide.candidates(scores, count)
-            logits = -guide.cost(penalties, scores) * score_range(scores)
-        else:
-            scores, words = likeliest(scores, count)
-            logits = scores
-        chosen = row * count + _draw(logits, top_p, row, draws[position].take(going))
+        scores, words = likeliest(scores, count)
+        chosen = row * count + _draw(scores, top_p, row, draws[position].take(going))
         word = words.take(chosen)
         texts[going, position], length[going] = word, position + 1
         total.index_add_(0, going, scores.take(chosen))
@@ -42,8 +36,6 @@ def sample(
         going, (chosen, row) = going.take(unfinished), chosen.take(unfinished).unique(return_inverse=True)
         last, parents = words.take(chosen), chosen // count
         model.reorder(parents)
-        if guide:
-            guide.advance(parents, chosen[:, None])
 
     order = (total / length).view(cases, -1).argsort(dim=1, descending=True, stable=True).tolist()
     written = [text[: text.index(plan.end)] if plan.end in text else text for text in texts[:, : position + 1].tolist()]

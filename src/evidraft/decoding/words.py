@@ -1,12 +1,13 @@
 """The decoder's vocabulary."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 from torch import Tensor
 
-from evidraft.reading import english
 from evidraft.reading.corpus import TaggedText, count_patients
+from evidraft.reading.language import english
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.tokens import words_of
 
@@ -18,7 +19,7 @@ MOST_WORDS = 10_000
 def learn_words(reports: Iterable[TaggedText], lexicon: Lexicon) -> tuple[str, ...]:
     """The keywords' words, and those that enough patients share for none to be a name or a history."""
     shared = count_patients((report.patient, word) for report in reports for word in words_of(report.text))
-    of_keywords = (word for wording in lexicon.wordings if not wording.narrower for word in wording.words)
+    of_keywords = (word for wording in lexicon.wordings if not wording.narrower for word in words_of(wording.phrase))
     known = (word for word in list(shared)[:MOST_WORDS] if not english.is_placeholder(word))
     return tuple(dict.fromkeys([*_SPECIAL, *known, *of_keywords]))
 
@@ -36,6 +37,12 @@ class WordList:
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         return [self.words[i] for i in ids]
+
+
+def prose(words: Sequence[str], spelling: Mapping[str, str]) -> str:
+    """The decoder's own words as a text. `spelling` has those that are not written in lower case."""
+    text = re.sub(r" (?=[.,;:?!)/%])|(?<=[(/]) ", "", " ".join(spelling.get(word, word) for word in words))
+    return re.sub(r"(^|[.?!] )(\w)", lambda start: start[1] + start[2].upper(), text)
 
 
 def padded(texts: Sequence[Sequence[int]]) -> Tensor:

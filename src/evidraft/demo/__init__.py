@@ -33,7 +33,7 @@ class Demo:
     evaluation: Evaluation
     showcases: list[Showcase]
     notice: str = "Every image and report in this demo is synthetic. Its figures say nothing about real ones."
-    example_answer: str = "nodule: left, small"
+    example_answer: str = "sm L effusion, 8mm RUL nodule"
 
 
 def synthetic_cases(folder: Path, count: int, seed: int) -> list[tuple[Case, dict[str, str]]]:
@@ -63,11 +63,11 @@ def run_demo(folder: Path, settings: Settings, signed: int = SIGNED) -> Demo:
 
 
 def review(workspace: Workspace, case: Case, findings: dict[str, str]) -> Showcase:
-    """Answers the questions as a reviewer who knows the truth would."""
+    """Gives the findings and calls the rest normal, as a reviewer who knows the truth would."""
     before = _draft(workspace, case)
     said = {name: f"{name}: {side}" if side else name for name, side in findings.items()}
-    yes = tuple(said[name] for name in before.questions if name in findings)
-    answered = replace(case, yes=yes, no=tuple(name for name in before.questions if name not in findings))
+    no = tuple(name for name in before.questions if name not in findings)
+    answered = replace(case, yes=tuple(said.values()), no=no, rest_normal=True)
     return Showcase(tuple(said.values()), answered, before, _draft(workspace, answered))
 
 

@@ -16,8 +16,7 @@ from evidraft.demo import SHOWN, Demo, review
 from evidraft.errors import ServerError, WorkspaceError
 from evidraft.formats.tables import read_keywords
 from evidraft.progress import track
-from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Role, Vocabulary
 from evidraft.settings import Settings
 from evidraft.workspace import Workspace
@@ -42,9 +41,9 @@ def run_medpix_demo(folder: Path, settings: Settings) -> Demo:
     imported = workspace.import_cases(download(folder / "medpix"))
     trained = workspace.train(settings)
     vocabulary = Vocabulary(read_keywords(trained.proposal) if trained.proposal else workspace.keywords())
-    lexicon, findings = Lexicon(vocabulary), set(vocabulary.with_role(Role.FINDING))
+    reader, findings = Reader(vocabulary), set(vocabulary.with_role(Role.FINDING))
     tested = {case.patient: case for case in workspace.cases() if case.split == Split.TEST}.values()
-    truths = ((case, set(stated_keywords(case.caption or "", lexicon))) for case in tested)
+    truths = ((case, set(reader.stated(case.caption or ""))) for case in tested)
     showcases = [
         review(workspace, replace(case, caption=None), {vocabulary.names[keyword]: "" for keyword in sorted(truth)})
         for case, truth in [(case, truth) for case, truth in truths if truth & findings][:SHOWN]

@@ -1,13 +1,16 @@
 """The brief: what a draft of one case must say, and what it may."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from evidraft.reading import english
+from evidraft.findings import Finding, Laterality
 from evidraft.reading.answers import Answers
+from evidraft.reading.dictation import ASIDE
+from evidraft.reading.language.attributes import SIDES
+from evidraft.reading.reader import Reader
 from evidraft.reading.tokens import words_of
-from evidraft.reading.vocabulary import Role, Vocabulary, key_of
+from evidraft.reading.vocabulary import Role
 
 
 class State(StrEnum):
@@ -17,63 +20,74 @@ class State(StrEnum):
     ABSENT = "absent"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Brief:
     present: Mapping[int, State]  # may be asserted
     absent: Mapping[int, State]  # may be denied
-    qualifiers: Mapping[int, tuple[str, ...]]  # of the confirmed keywords that carry any
-    owed: frozenset[int]  # must be asserted
-    sides: Mapping[int, int]  # a finding or site -> the side keyword that can only be its own
-    pictured_side: int | None  # a lone left or right with nothing to belong to: it says which side is pictured
-    normal: int | None  # the confirmed tag that says there is nothing to find
-    abnormal: bool  # such a tag is rejected
+    findings: tuple[Finding, ...]  # must be stated, each with all its attributes
+    shown: tuple[Finding, ...]  # sites, or a side, that were confirmed for themselves and belong to no finding
+    named: frozenset[int]  # keywords that the findings' qualifiers hold
+    rejected: frozenset[int]  # one by one
+    unsure: frozenset[int]
+    remarks: tuple[str, ...]
+    rest_normal: bool
 
     @classmethod
     def from_answers(
         cls,
-        vocabulary: Vocabulary,
+        reader: Reader,
         answers: Answers,
         surely_present: Collection[int] = (),
         surely_absent: Collection[int] = (),
         unfamiliar: bool = False,
     ) -> "Brief":
-        roles = vocabulary.roles
-        findings = vocabulary.with_role(Role.FINDING)
-        normal = next((k for k in answers.yes if roles[k] == Role.NORMAL), None)
-        if any(k in answers.yes for k in findings):
-            normal = None
-        ruled_out = set(findings) if normal is not None else set()
-
-        guessed = [] if unfamiliar else [k for k in surely_present if k not in answers.no and k not in ruled_out]
+        vocabulary = reader.vocabulary
+        roles, names = vocabulary.roles, vocabulary.names
+        # A tag that says there is nothing to find is ignored beside a confirmed finding.
+        kinds = {roles[k] for k in answers.yes}
+        is_normal = Role.NORMAL in kinds and Role.FINDING not in kinds
+        guessed = [k for k in surely_present if not unfamiliar and not (is_normal and roles[k] == Role.FINDING)]
         present = dict.fromkeys(guessed, State.PREDICTED) | dict.fromkeys(answers.yes, State.CONFIRMED)
         present = {k: state for k, state in sorted(present.items()) if roles[k] != Role.NORMAL}
-        absent = dict.fromkeys(surely_absent, State.ABSENT) | dict.fromkeys(answers.no | ruled_out, State.REJECTED)
+        is_abnormal = any(roles[k] == Role.NORMAL for k in answers.no) and Role.FINDING not in kinds
+        rest_normal = answers.rest_normal or is_normal
         # On an unfamiliar image even a rejected keyword is no ground for saying that the lungs are clear.
-        absent = {} if unfamiliar else {k: state for k, state in absent.items() if k not in present}
+        absent = dict.fromkeys(() if is_abnormal else surely_absent, State.ABSENT)
+        absent = {} if unfamiliar else absent | dict.fromkeys(answers.no, State.REJECTED)
+        if rest_normal:
+            absent |= dict.fromkeys(vocabulary.with_role(Role.FINDING), State.REJECTED)
+        named = answers.named(reader)
+        absent = {k: state for k, state in absent.items() if not (k in present or k in answers.unsure or k in named)}
 
-        qualifiers = {k: given for k, given in answers.yes.items() if given}
-        sides = _tie_side(vocabulary, present, qualifiers)
-        owed = {k for k in answers.yes if roles[k] in (Role.FINDING, Role.ANATOMY)}
-        owed |= {side for k, side in sides.items() if k in answers.yes and side in answers.yes}
-        abnormal = any(roles[k] == Role.NORMAL for k in answers.no)
-        placed = [k for k in present if roles[k] in (Role.SIDE, Role.ANATOMY, Role.FINDING)]
-        lone = len(placed) == 1 and key_of(vocabulary.names[placed[0]]) in ("left", "right")
-        return cls(present, absent, qualifiers, frozenset(owed), sides, placed[0] if lone else None, normal, abnormal)
+        given, asides = list[Finding](), list[str]()
+        for finding in answers.findings:
+            asides += [aside.strip() for aside in ASIDE.findall(finding.remark or "")]
+            given.append(replace(finding, remark=ASIDE.sub("", finding.remark or "").strip(" ,") or None))
+        told = {finding.keyword for finding in given if finding.holds}
+        given += [Finding(names[k]) for k in present if names[k] not in told]
+        by_role = {role: [f for f in given if roles[vocabulary.index(f.keyword)] == role] for role in Role}
+        sites = [f for f in by_role[Role.ANATOMY] if f.qualifiers or vocabulary.index(f.keyword) not in named]
+        sides = [f for f in by_role[Role.SIDE] if vocabulary.index(f.keyword) not in named]
+        confirmed = {names[k] for k in answers.yes}
+        findings, shown = _with_side(by_role[Role.FINDING], sites, sides, confirmed)
+        remarks = tuple(dict.fromkeys([*asides, *answers.remarks]))
+        rejected = answers.no.intersection(absent)
+        return cls(present, absent, findings, shown, named, rejected, answers.unsure, remarks, rest_normal)
 
 
-def _tie_side(
-    vocabulary: Vocabulary, present: Mapping[int, State], qualifiers: Mapping[int, tuple[str, ...]]
-) -> dict[int, int]:
+def _with_side(
+    findings: list[Finding], sites: list[Finding], sides: list[Finding], confirmed: set[str]
+) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
     """A lone side belongs to the lone site or, with no site, to the lone finding. Answers outrank guesses."""
 
-    def known(role: Role) -> list[int]:
-        return [k for k in present if vocabulary.roles[k] == role]
+    def answered(own: list[Finding]) -> list[Finding]:
+        return [finding for finding in own if finding.keyword in confirmed]
 
-    def confirmed(role: Role) -> list[int]:
-        return [k for k in known(role) if present[k] == State.CONFIRMED]
-
-    sides = confirmed(Role.SIDE) or known(Role.SIDE)
-    owners = confirmed(Role.ANATOMY) or confirmed(Role.FINDING) or known(Role.ANATOMY) or known(Role.FINDING)
-    given = {word for own in qualifiers.values() for qualifier in own for word in words_of(qualifier)}
-    has_own_side = not given.isdisjoint(english.SIDES)
-    return {owners[0]: sides[0]} if len(sides) == len(owners) == 1 and not has_own_side else {}
+    sides, owners = answered(sides) or sides, answered(sites) or answered(findings) or sites or findings
+    side = SIDES.get(words_of(sides[0].keyword)) if len(sides) == 1 else None
+    if side is None or len(owners) > 1 or any(finding.side for finding in (*findings, *sites)):
+        return tuple(findings), tuple(sites)
+    if not owners:
+        return (), () if side == Laterality.BILATERAL else tuple(sides)
+    tied = [tuple(replace(f, side=side) if f is owners[0] else f for f in own) for own in (findings, sites)]
+    return tied[0], tied[1]

@@ -1,43 +1,32 @@
-"""The check that every draft passes, whoever wrote it.
+"""The check: whether a text keeps the promise. It compares the findings that the reader finds with the brief's."""
 
-It works by permission: each word must be grammar, or be backed by the brief. A diagnosis that nobody gave fails
-because nothing backs it, and not because it is on a list.
-"""
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import groupby
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from evidraft.drafting.brief import Brief, State
-from evidraft.drafting.habits import Habits, Subject, content_stems, stems_in
-from evidraft.reading import english
-from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.mentions import Mention, Sentence, Stance, list_items, read, stated_keywords
-from evidraft.reading.tokens import words_of
+from evidraft.drafting.phrasebook.book import Pattern
+from evidraft.drafting.phrasebook.habits import Habits
+from evidraft.drafting.phrasebook.learning import surplus
+from evidraft.drafting.phrasebook.routine import has_particulars, is_all_clear
+from evidraft.drafting.phrasebook.slots import SLOT
+from evidraft.drafting.phrasebook.usages import implied_words
+from evidraft.drafting.writing import notes
+from evidraft.findings import Finding, Status
+from evidraft.reading.answers import Answers
+from evidraft.reading.language import anatomy
+from evidraft.reading.lexicon import key_for
+from evidraft.reading.parsing.sentence import Mention, Sentence
+from evidraft.reading.parsing.tagging import Kind
+from evidraft.reading.reader import Statement
+from evidraft.reading.sections import Section
 from evidraft.reading.vocabulary import Role
 
-WHOLE_STUDY = ""  # the subject of "no abnormality is seen"
-_PUNCTUATION = frozenset(";:()")
-_IN_A_DENIAL = english.NEGATIONS | english.HEDGES | {"or", "negative", "free", "clear", "absent", "areas", "area"}
-_IN_A_NORMAL_STATEMENT = english.NEGATIONS | english.NORMAL_FILLERS | {"or"}
-
-
-@dataclass(frozen=True)
-class Claims:
-    """What one sentence says, whatever the case."""
-
-    sentence: Sentence
-    affirmed: frozenset[int]
-    denied: frozenset[int]
-    denied_stems: frozenset[str]
-    subjects: frozenset[str]  # what it calls normal
-    unbacked: frozenset[str]  # words that only a qualifier could justify
+GUESSED = (State.PREDICTED, State.ABSENT)
 
 
 @dataclass(frozen=True)
 class Span:
-    """Characters `start` to `end` of a draft rest on this keyword being in this state."""
+    """Characters `start` to `end` of a text, and the keyword that backs them."""
 
     start: int
     end: int
@@ -46,195 +35,189 @@ class Span:
 
 
 class Check:
-    def __init__(self, lexicon: Lexicon, habits: Habits) -> None:
-        self.lexicon, self.habits = lexicon, habits
-        self._names, self._roles = lexicon.vocabulary.names, lexicon.vocabulary.roles
-        findings = lexicon.vocabulary.with_role(Role.FINDING)
-        self._subjects = habits.subjects | {WHOLE_STUDY: Subject(tuple(findings), frozenset(findings))}
-        self._stems: list[set[str]] = [set() for _ in self._names]  # of each keyword's wordings
-        for wording in lexicon.wordings:
-            self._stems[wording.keyword] |= content_stems(wording.words)
-        self.claims = lru_cache(maxsize=20_000)(self._read)
+    def __init__(self, habits: Habits, own_lines: Collection[Pattern] = ()) -> None:
+        """`own_lines` are the sentences of the user's templates."""
+        self.habits, self.reader, self.vocabulary = habits, habits.reader, habits.vocabulary
+        self._routine = habits.routine | {(line.section, line.text.lower()): line for line in own_lines}
 
-    def faults(self, text: str, brief: Brief) -> list[str]:
-        """Why this text may not be offered as a draft. None means that it keeps the promise."""
-        claims = self.claims(text)
-        faults = [fault for sentence in claims for fault in self.sentence_faults(sentence, brief)]
-        stated = {keyword for sentence in claims for keyword in self.stated(sentence, brief)}
-        stated |= self.stated_by_qualifiers(brief)
-        faults += [f"does not state '{self._names[keyword]}'" for keyword in sorted(brief.owed - stated)]
-        if brief.normal is not None and not any(sentence.subjects for sentence in claims):
-            faults.append(f"does not state '{self._names[brief.normal]}'")
-        return faults
+    def faults(self, text: str, brief: Brief, whole: bool = True, unapproved: bool = False) -> list[str]:
+        """Each way in which a text breaks the promise.
 
-    def sentence_faults(self, claims: Claims, brief: Brief) -> Iterator[str]:
-        yield from self._assertion_faults(claims, brief)
-        yield from self._denial_faults(claims, brief)
-        yield from self._normality_faults(claims, brief)
+        Unless it is `whole`, it need not state every finding. With `unapproved`, it may use any learned wording.
+        """
+        verbatim, rest = self._verbatim(text, brief)
+        statements = self.reader.statements(rest)
+        stated = {finding for _, _, own in verbatim for finding in own}
+        faults = [fault for statement in statements for fault in self._faults(statement, brief, stated, unapproved)]
+        owed = [f for f in (*brief.findings, *brief.shown) if brief.present.get(self._index(f)) != State.PREDICTED]
+        return faults + [f"it does not state '{f.keyword}' in full" for f in owed if whole and f not in stated]
 
-    def stated(self, claims: Claims, brief: Brief) -> set[int]:
-        """The keywords that a sentence states in full, with their qualifiers."""
-        words = set(claims.sentence.words)
-        own = {mention.keyword for mention in _own_mentions(claims, brief)}
-        return {k for k in own if k in brief.present and _qualifier_words(brief, k) <= words}
+    def stated(self, text: str, brief: Brief) -> set[Finding]:
+        """The brief's findings that a text states in full."""
+        stated = set[Finding]()
+        for statement in self.reader.statements(text):
+            list(self._faults(statement, brief, stated))
+        return stated
 
-    def stated_by_qualifiers(self, brief: Brief) -> set[int]:
-        """Keywords that need no words of their own: "mass: liver" states the liver too."""
-        named = (stated_keywords(text, self.lexicon) for given in brief.qualifiers.values() for text in given)
-        return set().union(*named) - brief.qualifiers.keys() - brief.sides.keys()
-
-    def topics(self, claims: Claims) -> set[int | str]:
-        """The keywords whose absence a sentence expresses, and its organs. No draft repeats a topic."""
-        backings = (self._subjects[subject].backed_by[:1] for subject in claims.subjects)
-        # "Cardiomediastinal" covers "mediastinum".
-        organs = {part for part in self._subjects if len(part) > 6 for stem in claims.subjects if stem.endswith(part)}
-        return {
-            *claims.denied,
-            *organs,
-            *(f"no {stem}" for stem in claims.denied_stems),
-            *(keyword for backing in backings for keyword in backing),
-        }
-
-    def is_ever_allowed(self, claims: Claims) -> bool:
-        """Whether a sentence claims something, and passes for some case that has no qualifiers."""
-        mentions = claims.sentence.mentions
-        plain = not any(m.wording.narrower or m.stance == Stance.HEDGED for m in mentions)
+    def says(self, mention: Mention, given: Finding, unapproved: bool = False) -> bool:
+        """Whether a mention is this finding: all its attributes, and no other that does not go without saying."""
+        read, implied = mention.finding, implied_words(mention, self.habits.usage(mention.keyword), self.reader.lexicon)
+        implied |= {mention.wording.phrase} if unapproved else set()
+        site, given_site = anatomy.site_key(read.site), anatomy.site_key(given.site)
         return (
-            plain
-            and bool(mentions or claims.subjects)
-            and not claims.unbacked
-            and claims.subjects <= self._subjects.keys()
+            all(getattr(read, name) == getattr(given, name) for name in ("keyword", "status", "side", "size", "grade"))
+            and (read.change, given.remark) == (given.change, None)
+            and given_site <= site <= given_site | implied
+            and set(given.descriptors) <= set(read.descriptors) <= {*given.descriptors, *implied}
         )
+
+    def is_backed(self, sentence: Sentence, pattern: Pattern, brief: Brief, own: Collection[Finding] = ()) -> bool:
+        """Whether the sentence's routine part may be written. `own` are the findings that it states."""
+        others = [finding for finding in brief.findings if finding.holds and finding not in own]
+        if is_all_clear(sentence) and pattern.section == Section.IMPRESSION:
+            is_qualified = any(token.word in ("acute", "active") for token in sentence.tokens)
+            is_covered = brief.rest_normal or all(
+                k in brief.absent or k in brief.present for k in self.vocabulary.with_role(Role.FINDING)
+            )
+            is_minor = is_qualified and all(self.habits.is_incidental(finding) for finding in others)
+            return (
+                is_covered and bool(brief.absent or brief.rest_normal) and not brief.unsure and (is_minor or not others)
+            )
+        if not all(self.habits.may_stand(sentence, pattern, finding) for finding in others):
+            return False
+        if brief.rest_normal and not (brief.unsure or brief.named):
+            return True
+        backers = self.habits.backers(sentence, pattern)
+        if brief.rest_normal:
+            return backers.isdisjoint(brief.unsure | brief.named)
+        return bool(backers) and backers <= brief.absent.keys()
 
     def spans(self, text: str, brief: Brief) -> list[Span]:
-        return sorted(
-            (span for claims in self.claims(text) for span in self._spans(claims, brief)), key=lambda s: s.start
-        )
+        """Each keyword's words. A normal statement has a span for each keyword that backs it."""
+        names, spans = self.vocabulary.names, []
+        verbatim, _ = self._verbatim(text, brief)
+        for statement in self.reader.statements(text):
+            for mention in statement.mentions:
+                states = brief.present if mention.finding.holds else brief.absent
+                if mention.keyword in states and mention.finding.status != Status.MENTIONED:
+                    spans.append(Span(*statement.span(mention), names[mention.keyword], states[mention.keyword]))
+            sentence, denied = statement.sentence, {mention.keyword for mention in statement.mentions}
+            if routine := sentence.routine():
+                start, end = (
+                    statement.start + at for at in sentence.span(min(routine, key=lambda p: p.start), routine[-1])
+                )
+                backers = self.habits.backers(sentence, self._pattern(statement)) - denied
+                spans += [Span(start, end, names[k], brief.absent[k]) for k in sorted(backers) if k in brief.absent]
+        for start, end, findings in verbatim:  # the reader may not know a note's name for a keyword
+            marked = {span.keyword for span in spans if start <= span.start < end}
+            keywords = [k for k in map(self._index, findings) if k in brief.present and names[k] not in marked]
+            spans += [Span(start, end, names[k], brief.present[k]) for k in keywords]
+        return sorted(set(spans), key=lambda span: (span.start, span.keyword))
 
-    def _assertion_faults(self, claims: Claims, brief: Brief) -> Iterator[str]:
-        mentions = _own_mentions(claims, brief)
-        given = {word for mention in mentions for word in _qualifier_words(brief, mention.keyword)}
-        for word in sorted(claims.unbacked - given):
-            yield f"nothing backs the word '{word}'"
-        tied = {brief.pictured_side, *map(brief.sides.get, claims.affirmed)}
-        findings = {mention.keyword for mention in mentions if self._roles[mention.keyword] == Role.FINDING}
-        if len(findings) > 1 and not findings.isdisjoint(brief.qualifiers):
-            yield "a finding shares its sentence, so that another could take its qualifiers"
-        for mention in mentions:
-            keyword, name = mention.keyword, self._names[mention.keyword]
-            if brief.absent.get(keyword) == State.REJECTED:
-                yield f"asserts '{name}', which is rejected"
-            elif keyword not in brief.present:
-                yield f"asserts '{name}', which is neither confirmed nor sure"
-            elif mention.wording.narrower and not given.issuperset(mention.wording.words):
-                yield f"'{' '.join(mention.wording.words)}' says more than '{name}'"
-            elif mention.stance == Stance.HEDGED and english.HEDGES.isdisjoint(given) and "or" not in given:
-                yield f"doubts '{name}'"
-            elif self._roles[keyword] == Role.SIDE and keyword not in tied:
-                yield f"ties '{name}' to something that may not be on that side"
-            elif keyword in findings and keyword not in self.stated(claims, brief):
-                yield f"'{name}' is stated without its qualifiers"
+    def guessed(self, text: str, brief: Brief, answers: Answers, draft: str = "") -> list[Span]:
+        """The words that rest only on a prediction. Those kept from `draft` stay so when the model changes its mind."""
+        spans = self.spans(text, brief)
+        if draft:
+            unanswered = [k for k in range(len(self.vocabulary)) if k not in answers.yes and k not in answers.no]
+            present, absent = (dict.fromkeys(unanswered, state) for state in GUESSED)
+            anything = replace(brief, present=present | dict(brief.present), absent=absent | dict(brief.absent))
+            drafted = {(span.keyword, span.state) for span in self.spans(draft, anything)}
+            spans += [span for span in self.spans(text, anything) if (span.keyword, span.state) in drafted]
+        return sorted({span for span in spans if span.state in GUESSED}, key=lambda span: (span.start, span.keyword))
 
-    def _denial_faults(self, claims: Claims, brief: Brief) -> Iterator[str]:
-        for keyword in claims.denied:
-            if keyword not in brief.absent or self._roles[keyword] not in (Role.FINDING, Role.TECHNIQUE):
-                yield f"denies '{self._names[keyword]}', which is neither rejected nor surely absent"
-        for stem in claims.denied_stems:
-            clashes = self.habits.denial_clashes.get(stem, frozenset())
-            for keyword in brief.present:
-                if keyword in clashes or (self._roles[keyword] == Role.FINDING and stem in self._stems[keyword]):
-                    yield f"its denial does not go with '{self._names[keyword]}'"
-
-    def _normality_faults(self, claims: Claims, brief: Brief) -> Iterator[str]:
-        if not claims.subjects:
-            return
-        has_finding = any(self._roles[keyword] == Role.FINDING for keyword in brief.present)
-        if brief.abnormal and not has_finding:
-            yield "reads as a normal study, which is rejected"
-        if has_finding and any(m.stance == Stance.NORMAL for m in claims.sentence.mentions):
-            yield "calls a keyword normal beside a finding"
-        for stem in claims.subjects:
-            subject = self._subjects.get(stem)
-            if stem == WHOLE_STUDY and brief.normal is not None:
-                continue
-            if subject is None or not subject.backed_by:
-                yield f"no keyword backs calling '{stem}' normal"
-            elif open_ := subject.clashes - brief.absent.keys():
-                yield f"its normal statement needs '{self._names[min(open_)]}' to be absent"
-
-    def _spans(self, claims: Claims, brief: Brief) -> Iterator[Span]:
-        sentence = claims.sentence
-
-        def span(first: int, last: int, keyword: int, state: State) -> Span:
-            return Span(sentence.tokens[first].start, sentence.tokens[last].end, self._names[keyword], state)
-
-        for mention in sentence.mentions:
-            keyword = mention.keyword
-            state = (brief.present if mention.affirmed else brief.absent).get(keyword)
-            if state:
-                given, beside = _qualifier_words(brief, keyword), self.habits.companions_of(mention.wording.words)
-                own = [at for at, word in enumerate(sentence.words) if word in given or english.stem(word) in beside]
-                backed = {*range(mention.start, mention.end), *(own if mention.affirmed else ())}
-                yield from (span(first, last, keyword, state) for first, last in _runs(sorted(backed)))
-        normal = [
-            at for at, stance in enumerate(sentence.stances) if stance == Stance.NORMAL and sentence.words[at] != "."
+    def unapproved(self, text: str, brief: Brief) -> list[Span]:
+        """The learned wordings in a draft that name something other than their keywords."""
+        given = {(finding.keyword, name) for finding in brief.findings for name in finding.descriptors}
+        return [
+            Span(*s.span(replace(m, attributes=())), m.finding.keyword, brief.present[m.keyword])
+            for s in self.reader.statements(self._verbatim(text, brief)[1])
+            for m in s.mentions
+            if m.wording.learned and m.wording.narrower and m.finding.holds and m.keyword in brief.present
+            if (m.finding.keyword, m.wording.phrase) not in given
         ]
-        backing = {} if brief.normal is None else {brief.normal: State.CONFIRMED}
-        if not backing:
-            subjects = [self._subjects[stem] for stem in sorted(claims.subjects) if stem in self._subjects]
-            backing = {k: brief.absent[k] for subject in subjects for k in subject.backed_by if k in brief.absent}
-        yield from (span(*run, keyword, state) for run in _runs(normal) for keyword, state in backing.items())
 
-    def _read(self, text: str) -> tuple[Claims, ...]:
-        return tuple(map(self._claims, read(text, self.lexicon)))
+    def _index(self, finding: Finding) -> int:
+        return self.vocabulary.index(finding.keyword)
 
-    def _claims(self, sentence: Sentence) -> Claims:
-        affirmed = [m for m in sentence.mentions if m.affirmed]
-        companions = {stem for m in affirmed for stem in self.habits.companions_of(m.wording.words)}
-        denials = [m.start for m in sentence.mentions if not m.affirmed]
-        # "No focal consolidation" says less than "no consolidation", so the words before a denied keyword are free.
-        narrowing = {
-            at for a, b in list_items(sentence.words) for start in denials if a <= start < b for at in range(a, start)
-        }
+    def _pattern(self, statement: Statement) -> Pattern:
+        known = self._routine.get((statement.section, statement.sentence.text.lower()))
+        return known or Pattern(statement.sentence.text, statement.section)
 
-        def is_backed(at: int) -> bool:
-            word, stance = sentence.words[at], sentence.stances[at]
-            if word in english.NEUTRAL or word in _PUNCTUATION:
-                return True
-            if stance == Stance.DENIED:
-                return word in _IN_A_DENIAL or (english.is_content(word) and at in narrowing)
-            if stance == Stance.NORMAL:
-                return word in _IN_A_NORMAL_STATEMENT or english.is_content(word)  # judged as a subject
-            return english.is_content(word) and english.stem(word) in companions
+    def _verbatim(self, text: str, brief: Brief) -> tuple[list[tuple[int, int, Sequence[Finding]]], str]:
+        """Where the text holds a note or the reviewer's own words, which need no reading; and the text without them."""
+        habits, framed = self.habits, notes.captioned(brief, self.habits)
+        own: dict[str, Sequence[Finding]] = {notes.note(finding, habits): [finding] for finding in brief.findings}
+        own |= dict.fromkeys(map(notes.as_sentence, brief.remarks), ())
+        own |= {notes.shown(brief, habits): brief.shown, notes.caption(brief, habits): ()}
+        own |= {notes.caption(brief, habits, framed): framed}
+        found = []
+        for sentence in sorted(filter(None, own), key=len, reverse=True):
+            at = text.find(sentence)
+            while at >= 0:
+                if not text[:at].strip() or text[:at].rstrip().endswith((".", "FINDINGS:", "IMPRESSION:")):
+                    found.append((at, at + len(sentence), own[sentence]))
+                    text = f"{text[:at]}{'.':>{len(sentence)}}{text[at + len(sentence) :]}"
+                at = text.find(sentence, at + 1)
+        return found, text
 
-        subjects = stems_in(sentence, Stance.NORMAL) or ({WHOLE_STUDY} if Stance.NORMAL in sentence.stances else set())
-        return Claims(
-            sentence,
-            affirmed=frozenset(m.keyword for m in affirmed),
-            denied=frozenset(m.keyword for m in sentence.mentions if not m.affirmed),
-            denied_stems=frozenset(stems_in(sentence, Stance.DENIED)),
-            subjects=frozenset(subjects),
-            unbacked=frozenset(sentence.words[at] for at in sentence.free if not is_backed(at)),
-        )
+    def _faults(
+        self, statement: Statement, brief: Brief, stated: set[Finding], unapproved: bool = False
+    ) -> Iterator[str]:
+        sentence, roles, own = statement.sentence, self.vocabulary.roles, []
+        pattern = self._pattern(statement)
+        is_routine, routine = (statement.section, sentence.text.lower()) in self._routine, sentence.routine()
+        placing = {at for m in statement.mentions for piece in m.attributes for at in range(piece.start, piece.end)}
+        for mention in statement.mentions:
+            name = mention.finding.keyword
+            if roles[mention.keyword] != Role.FINDING:
+                is_said = mention.keyword in brief.present or mention.keyword in brief.named
+                is_part = mention.piece.start in placing or (mention.piece in routine and brief.rest_normal)
+                if mention.finding.holds and not (is_said or is_part):
+                    yield f"nobody gave '{name}'"
+                elif (
+                    mention.finding.side
+                    and not any(s.side == mention.finding.side for s in brief.shown)
+                    and not is_part
+                ):
+                    yield f"nobody gave '{name}' a side"
+                stated.update(
+                    s for s in brief.shown if s.keyword == name and s.qualifiers == mention.finding.qualifiers
+                )
+            elif given := next(
+                (f for f in brief.findings if self.says(mention, f, unapproved and mention.wording.learned)), None
+            ):
+                own.append(given)
+            elif mention.finding.status != Status.ABSENT:
+                yield f"nobody gave '{name}' as it stands"
+            elif mention.keyword not in brief.absent:
+                yield f"nothing backs the denial of '{name}'"
+        stated.update(own)
+        implied = {word for mention in statement.mentions for word in self.habits.usage(mention.keyword).implied}
+        more = [] if is_routine else surplus(sentence, self.reader, implied)
+        more += [sentence.written(p) for p in sentence.pieces if p.kind == Kind.COMPARISON and not is_routine]
+        more += [sentence.text] if sentence.sequel and not (statement.is_sequel or is_routine) else []
+        yield from (f"nobody gave '{words}'" for words in more)
+        phrases = [phrase for phrase in sentence.phrases if any(p.status != Status.ABSENT for p in phrase.findings)]
+        if any(len({p.value.keyword for p in phrase.findings}) > 1 for phrase in phrases) or any(
+            phrase.opener == "link" for phrase in phrases[1:]
+        ):
+            yield "nobody related its findings to each other"
+        if is_routine or (routine and not all(finding.status == Status.ABSENT for finding in own or [Finding("")])):
+            if not is_routine and has_particulars(sentence):
+                yield "its normal statement holds a detail that nobody gave"
+            if not self.is_backed(sentence, self._mixed(statement) or pattern, brief, own):
+                yield f"nothing backs '{sentence.text}'"
+
+    def _mixed(self, statement: Statement) -> Pattern | None:
+        """The archive's pattern of a sentence that states a finding and calls something normal too."""
+        held = [mention for mention in statement.mentions if mention.finding.holds]
+        if not held:
+            return None
+        words = set(key_for(statement.sentence.text))
+        patterns = (self.habits.book.patterns[number] for number in self.habits.stating.get(held[0].keyword, ()))
+        fitting = [p for p in patterns if p.section == statement.section and _literal_words(p) <= words]
+        return max(fitting, key=lambda pattern: len(_literal_words(pattern)), default=None)
 
 
-def _own_mentions(claims: Claims, brief: Brief) -> list[Mention]:
-    """The affirmed mentions that are not just part of another keyword's qualifiers, which the reviewer worded."""
-    affirmed = [mention for mention in claims.sentence.mentions if mention.affirmed]
-    givers = claims.affirmed & brief.qualifiers.keys()
-    return [
-        m
-        for m in affirmed
-        if not any(_qualifier_words(brief, k).issuperset(m.wording.words) for k in givers - {m.keyword})
-    ]
-
-
-def _qualifier_words(brief: Brief, keyword: int) -> set[str]:
-    return {word for qualifier in brief.qualifiers.get(keyword, ()) for word in words_of(qualifier)}
-
-
-def _runs(positions: list[int]) -> Iterator[tuple[int, int]]:
-    """The first and last of each run of consecutive numbers."""
-    for _, group in groupby(enumerate(positions), lambda pair: pair[1] - pair[0]):
-        run = [position for _, position in group]
-        yield run[0], run[-1]
+def _literal_words(pattern: Pattern) -> set[str]:
+    return set(key_for(SLOT.sub(" ", pattern.text)))

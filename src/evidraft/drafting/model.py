@@ -1,37 +1,37 @@
 """A model version: from a case's features and answers to keywords, questions and drafts."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from evidraft import evidence as logic
-from evidraft.decoding.decoder import MAX_WORDS, Decoder, Memory
+from evidraft.decoding.decoder import Decoder, Memory
 from evidraft.decoding.dmmcs import Guide, TagTable
 from evidraft.decoding.kv_cache import DecoderSteps
 from evidraft.decoding.sampling import sample
 from evidraft.decoding.search import Search, beam_search
-from evidraft.decoding.words import END, START, UNKNOWN, WordList, padded
+from evidraft.decoding.words import END, START, UNKNOWN, WordList, prose
 from evidraft.drafting.brief import Brief, State
-from evidraft.drafting.results import Draft, Opinion, Result, Word
-from evidraft.drafting.style import Style
+from evidraft.drafting.choosing import DIGITS, Reading, ranked
+from evidraft.drafting.phrasebook.book import Phrasebook, Template
+from evidraft.drafting.results import OWN_WRITER, Draft, Opinion, Result
+from evidraft.drafting.writing.composer import Composer
 from evidraft.images.encoder import EncoderId, Features
 from evidraft.images.views import Views
 from evidraft.prediction.predictor import KeywordPredictor, Opinions
 from evidraft.reading.answers import Answers
-from evidraft.reading.tokens import tokenize
+from evidraft.reading.reader import Reader
+from evidraft.reading.sections import sections_of
 from evidraft.reading.vocabulary import Keyword, Role, Vocabulary
 from evidraft.settings import DRAFTS, Settings, Writer
 
 BEAMS = 5
 SAMPLES = 32
-SAMPLE_CANDIDATES = 16
-SAMPLE_ALPHA = 0.15  # the samples stand for likely reports, which strong guidance would distort
-TOP_P = {Writer.CHECKED: 0.7, Writer.NUCLEUS: 0.9}
-RIVAL_WORDS = 8  # dissonance is quadratic, so it is taken among this many likeliest words
-DIGITS = 6
+TOP_P = 0.9
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,9 @@ class Description:
     feature_widths: tuple[int, int, int]
     keywords: tuple[Keyword, ...]
     words: tuple[str, ...]
-    most_words: int  # in a free draft or sample
-    style: Style
+    most_words: int  # in a free draft
+    phrasebook: Phrasebook | None = None  # None until a model of format 1 has learned one
+    templates: tuple[Template, ...] = ()  # the workspace's, which no model file holds
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,11 @@ class Model(nn.Module):
         self.predictor = KeywordPredictor(self.vocabulary, settings.keyword_network, description.feature_widths)
         self.decoder = Decoder(len(self.words), len(self.vocabulary), settings.decoder)
         self.tags = TagTable(len(self.words), len(self.vocabulary))
-        self.composer = description.style.composer(self.vocabulary)
-        self.check, self.lexicon = self.composer.check, self.composer.check.lexicon
+        book = description.phrasebook or Phrasebook()
+        self.reader = Reader(self.vocabulary, book.wordings)
+        self.composer = Composer(book, self.reader, description.templates)
+        self.check = self.composer.check
+        self._worded = torch.tensor([role != Role.NORMAL for role in self.vocabulary.roles], dtype=torch.bool)
 
     @property
     def device(self) -> torch.device:
@@ -99,15 +103,18 @@ class Model(nn.Module):
     def draft(self, queries: Sequence[Query], writer: Writer = Writer.CHECKED) -> list[Result]:
         return self.write(self.prepare(queries), writer) if queries else []
 
+    @torch.no_grad()
     def write(self, prepared: Prepared, writer: Writer = Writer.CHECKED) -> list[Result]:
-        queries, opinions, briefs, memory = prepared
-        found = self.decode(memory, opinions.weight > 0, writer)
+        queries, opinions, _, memory = prepared
         if writer == Writer.CHECKED:
-            texts = [self.composer.write(brief, samples) for brief, samples in zip(briefs, found, strict=True)]
+            drafts = [self.checked_drafts(prepared, row) for row in range(len(queries))]
         else:
-            prose = self.description.style.spelling.prose
-            texts = [list(dict.fromkeys(map(prose, filter(None, own))))[:DRAFTS] for own in found]
-        cases = zip(queries, self.as_drafts(texts, prepared), self.predictor.questions(opinions), strict=True)
+            terms = (self.composer.habits.term(keyword) for keyword in range(len(self.vocabulary)))
+            spelling = {word.lower(): word for term in terms for word in re.findall(r"\b[A-Z][A-Z\d]+\b", term)}
+            found = self.decode(memory, opinions.weight > 0, writer)
+            texts = [list(dict.fromkeys(prose(words, spelling) for words in own if words))[:DRAFTS] for own in found]
+            drafts = [self._free_drafts(own, prepared, row) for row, own in enumerate(texts)]
+        cases = zip(queries, drafts, self.predictor.questions(opinions), strict=True)
         return [
             Result(
                 query.id,
@@ -115,40 +122,60 @@ class Model(nn.Module):
                 bool(opinions.unfamiliar[row]),
                 self._keywords(query.answers, opinions, row),
                 [self.vocabulary.names[keyword] for keyword in questions],
-                drafts,
+                own,
+                list(query.answers.findings),
             )
-            for row, (query, drafts, questions) in enumerate(cases)
+            for row, (query, own, questions) in enumerate(cases)
         ]
 
     @torch.no_grad()
-    def as_drafts(self, texts: list[list[str]], prepared: Prepared) -> list[list[Draft]]:
-        """Up to three texts of each case, checked and marked."""
-        check = self.check
-        return [
-            [Draft(t, not check.faults(t, brief), check.spans(t, brief), w) for t, w in zip(own, words, strict=True)]
-            for brief, own, words in zip(prepared.briefs, texts, self._words(texts, prepared.memory), strict=True)
-        ]
+    def checked_drafts(self, prepared: Prepared, row: int, theirs: Sequence[str] = ()) -> list[Draft]:
+        """The best report; then any in wordings that await approval; then the next best. `theirs` must stand in it."""
+        brief, candidates = prepared.briefs[row], self.composer.write(prepared.briefs[row], theirs)
+        texts, plainest = [candidate.text for candidate in candidates], "" if theirs else self.composer.plainest(brief)
+        if not (texts or plainest):
+            return []
+        reading = Reading.from_texts(texts or [plainest], self.words, self.decoder, prepared.memory.of(row))
+        if len(texts) > 1 and self.composer.habits.book.reports:
+            has_tag = (prepared.opinions.weight[row] > 0) & self._worded.to(self.device)
+            candidates = [candidates[at] for at in ranked(reading, [c.score for c in candidates], self.tags, has_tag)]
+
+        def passing(waits: bool) -> Iterator[str]:
+            own = (candidate.text for candidate in candidates if bool(candidate.unapproved) == waits)
+            return (text for text in own if not self.check.faults(text, brief, unapproved=waits))
+
+        approved = passing(waits=False)
+        if first := next(approved, None):
+            chosen = islice(chain([first], islice(passing(waits=True), DRAFTS - 1), approved), DRAFTS)
+            return [self._draft(text, brief, reading, checked=True) for text in chosen]
+        return self._free_drafts([plainest], prepared, row) if plainest else []
+
+    def _free_drafts(self, texts: Sequence[str], prepared: Prepared, row: int) -> list[Draft]:
+        if not texts:
+            return []
+        brief, reading = (
+            prepared.briefs[row],
+            Reading.from_texts(texts, self.words, self.decoder, prepared.memory.of(row)),
+        )
+        return [self._draft(text, brief, reading, not self.check.faults(text, brief)) for text in texts]
+
+    def _draft(self, text: str, brief: Brief, reading: Reading, checked: bool) -> Draft:
+        sections, check = sections_of(text), self.check
+        spans, unapproved = check.spans(text, brief), check.unapproved(text, brief)
+        return Draft(
+            text, checked, spans, reading.words(text), OWN_WRITER, sections if len(sections) > 1 else {}, unapproved
+        )
 
     def decode(self, memory: Memory, has_tag: Tensor, writer: Writer) -> list[list[list[str]]]:
-        """The decoder's own texts for each case, as words: for the checked writer, the samples to agree with."""
-        samples = writer in TOP_P
-        plan = Search(
-            width=SAMPLES if samples else BEAMS,
-            most_words=self.description.most_words,
-            start=START,
-            end=END,
-            banned=(START,) if writer == Writer.CHECKED else (START, UNKNOWN),
-            candidates=SAMPLE_CANDIDATES if writer == Writer.CHECKED else Search.candidates,
-        )
-        guide = None
-        if writer in (Writer.CHECKED, Writer.DMMCS):
-            worded = torch.tensor([role != Role.NORMAL for role in self.vocabulary.roles], device=self.device)
-            alpha = SAMPLE_ALPHA if samples else float(self.tags.alpha)
-            guide = Guide(self.tags, has_tag & worded, alpha)
+        """The decoder's own texts for each case, as words."""
+        width = SAMPLES if writer == Writer.NUCLEUS else BEAMS
+        plan = Search(width, self.description.most_words, START, END, banned=(START, UNKNOWN))
         steps = DecoderSteps(self.decoder, memory, len(has_tag) * plan.width, plan.most_words)
-        if samples:
-            found = sample(steps, len(has_tag), plan, self.device, TOP_P[writer], self.description.settings.seed, guide)
+        if writer == Writer.NUCLEUS:
+            found = sample(steps, len(has_tag), plan, self.device, TOP_P, self.description.settings.seed)
         else:
+            tags = has_tag & self._worded.to(self.device)
+            guide = Guide(self.tags, tags, float(self.tags.alpha)) if writer == Writer.DMMCS else None
             found = beam_search(steps, len(has_tag), plan, self.device, guide)
         return [list(map(self.words.decode, texts)) for texts in found]
 
@@ -156,7 +183,7 @@ class Model(nn.Module):
         present, absent = (
             sure[row].nonzero().flatten().tolist() for sure in (opinions.surely_present, opinions.surely_absent)
         )
-        return Brief.from_answers(self.vocabulary, query.answers, present, absent, bool(opinions.unfamiliar[row]))
+        return Brief.from_answers(self.reader, query.answers, present, absent, bool(opinions.unfamiliar[row]))
 
     def _keywords(self, answers: Answers, opinions: Opinions, row: int) -> dict[str, Opinion]:
         figures = torch.stack([opinions.probability[row], opinions.vacuity[row], opinions.dissonance[row]], 1)
@@ -168,16 +195,3 @@ class Model(nn.Module):
             name: Opinion(probability, vacuity, dissonance, state)
             for name, (probability, vacuity, dissonance), state in rows
         }
-
-    def _words(self, texts: list[list[str]], memory: Memory) -> list[list[list[Word]]]:
-        """Each word's uncertainty: the decoder's opinion at that point, having read the words before it."""
-        tokens = [tokenize(text)[:MAX_WORDS] for own in texts for text in (*own, *[""] * DRAFTS)[:DRAFTS]]
-        read = padded([[START, *self.words.encode(token.word for token in own)] for own in tokens]).to(self.device)
-        evidence = self.decoder.evidence(self.decoder(read, memory))
-        rivals = logic.belief(evidence).topk(min(RIVAL_WORDS, len(self.words))).values
-        figures = torch.stack([logic.vacuity(evidence), logic.dissonance(rivals)], -1).double().round(decimals=DIGITS)
-        words = [
-            [Word(token.start, token.end, *pair) for token, pair in zip(own, row, strict=False)]
-            for own, row in zip(tokens, figures.tolist(), strict=True)
-        ]
-        return [words[case * DRAFTS :][: len(own)] for case, own in enumerate(texts)]

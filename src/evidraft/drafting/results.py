@@ -1,9 +1,10 @@
 """What drafting returns. `dataclasses.asdict` of a Result is a line of `draft --json`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from evidraft.drafting.brief import State
 from evidraft.drafting.check import Span
+from evidraft.findings import Finding
 
 OWN_WRITER = "evidraft"
 
@@ -33,6 +34,10 @@ class Draft:
     spans: list[Span]
     words: list[Word]
     writer: str = OWN_WRITER  # or a pretrained model, or both: "SmolVLM-256M-Instruct + evidraft"
+    sections: dict[str, str] = field(default_factory=dict)  # where the archive has them
+    unapproved: list[Span] = field(
+        default_factory=list
+    )  # learned wordings that name something else; never in the first
 
 
 @dataclass(frozen=True)
@@ -43,3 +48,4 @@ class Result:
     keywords: dict[str, Opinion]
     questions: list[str]
     drafts: list[Draft]
+    findings: list[Finding] = field(default_factory=list)  # those that were given

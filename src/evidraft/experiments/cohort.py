@@ -13,8 +13,8 @@ from evidraft.errors import TableError
 from evidraft.formats.sources import Sources
 from evidraft.reading.vocabulary import Keyword
 from evidraft.workspace import Workspace
-from evidraft.workspace.models.examples import by_split, teaching_cases, without_empty_column, without_test_keywords
-from evidraft.workspace.models.training import proposed_keywords
+from evidraft.workspace.models.splits import by_split, teaching_cases, without_empty_column, without_test_keywords
+from evidraft.workspace.models.wording import proposed_keywords
 from evidraft.workspace.storage.cases import StoredCase, transaction
 from evidraft.workspace.storage.database import connect
 from evidraft.workspace.storage.folder import DATABASE

@@ -20,15 +20,18 @@ from evidraft.experiments.reviewer import review
 from evidraft.experiments.strategies import doubt_of, settings_for
 from evidraft.images.encoder import EncoderId
 from evidraft.learning.examples import Example
+from evidraft.learning.resizing import grown
 from evidraft.learning.updating import TrainingSet
 from evidraft.parallel import batches
-from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Vocabulary
 from evidraft.settings import QUESTIONS, Settings
-from evidraft.workspace.models.examples import by_split, examples_of, lexicon_for
+from evidraft.workspace.models.examples import examples_of
 from evidraft.workspace.models.features import extractor_for
+from evidraft.workspace.models.splits import by_split
 from evidraft.workspace.models.training import first_version, lesson_from, next_version
 from evidraft.workspace.models.versions import Record
+from evidraft.workspace.models.wording import phrasebook_from, reader_for
 from evidraft.workspace.storage.cases import StoredCase
 
 EXAMPLES = 6
@@ -80,6 +83,9 @@ class Trial:
     def _advance(self, source: Journal, journal: Journal, arm: Arm) -> None:
         progress = source.read()
         (live, record), number = source.live(progress), len(progress.rounds)
+        if live.description.phrasebook is None:  # the journal is of model format 1
+            book = phrasebook_from(by_split(self.parts.first)[Split.TRAIN], live.vocabulary)
+            live = grown(replace(live.description, phrasebook=book), live)
         live.version = number  # which seeds the update
         with _seeded(self.seed, number):
             if arm.strategy != Strategy.FULL:
@@ -149,13 +155,13 @@ class Trial:
         return replace(lesson, training=training, doubt=doubt_of(arm.strategy), share=arm.review.guesses)
 
     def _truths(self, stored: Sequence[StoredCase]) -> list[Example]:
-        return examples_of(stored, self._lexicon, extractor_for(self.encoder, self.folder))
+        return examples_of(stored, self._reader, extractor_for(self.encoder, self.folder))
 
     @cached_property
-    def _lexicon(self) -> Lexicon:
+    def _reader(self) -> Reader:
         """For the cases whose keywords must be read from their captions. It is the same in every round."""
         training = by_split(self.parts.first)[Split.TRAIN]
-        return lexicon_for([item.case for item in training], Vocabulary(self.parts.keywords))
+        return reader_for([item.case for item in training], Vocabulary(self.parts.keywords))
 
     @cached_property
     def _test(self) -> list[Example]:

@@ -12,10 +12,10 @@ from evidraft.experiments.plan import Arm, Reviewer
 from evidraft.experiments.strategies import ask
 from evidraft.learning.examples import Example
 from evidraft.learning.feedback import word_uncertainty
-from evidraft.reading.header import answers_of
+from evidraft.reading.resolving import answers_of, settled
 from evidraft.settings import Writer
 from evidraft.workspace.storage.cases import StoredCase
-from evidraft.workspace.work import Answer, Feedback, Reply, settled
+from evidraft.workspace.work import Answer, Feedback, Reply
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,14 @@ class Reviewed:
 def review(model: Model, cases: Sequence[Case], truths: Sequence[Example], arm: Arm, writer: Writer) -> list[Reviewed]:
     """The questions are asked all at once, and then the drafts are offered."""
     vocabulary, seed = model.vocabulary, model.description.settings.seed
-    queries = [Query("", t.views, answers_of(case, vocabulary)) for case, t in zip(cases, truths, strict=True)]
+    queries = [Query("", t.views, answers_of(case, model.reader)) for case, t in zip(cases, truths, strict=True)]
     questions = ask(arm.strategy, model, queries, arm.review.questions)
     given = [
         tuple(_answer(vocabulary.names[k], k in truth.keywords, arm.review.wrong, f"{seed}:{case.id}") for k in asked)
         for case, truth, asked in zip(cases, truths, questions, strict=True)
     ]
     queries = [
-        replace(query, answers=settled(case, answers, vocabulary))
+        replace(query, answers=settled(case, answers, model.reader))
         for query, case, answers in zip(queries, cases, given, strict=True)
     ]
     return [

@@ -46,6 +46,10 @@ class Row:
                 parts = ast.literal_eval(cell)
         return tuple(filter(None, (str(part).strip() for part in parts)))
 
+    def is_objects(self, column: str) -> bool:
+        """Whether a cell holds a JSON list of objects."""
+        return bool(re.match(r"\[\s*[{\]]", self.cells.get(column, "")))
+
     def items(self, column: str) -> tuple[str, ...]:
         """A cell that holds a list of terms."""
         return tuple(map(term, self.entries(column, ";|\n")))
@@ -181,7 +185,9 @@ def _json_rows(path: Path, columns: Columns) -> Iterator[Row]:
         if not places[keys]:
             raise TableError(f"{where}: the object has none of the keys {', '.join(columns.others)}")
         for column, at in places[keys].items():
-            if isinstance(values[at], list):
+            if column == "findings" and isinstance(values[at], list) and any(isinstance(v, dict) for v in values[at]):
+                row.cells[column] = json.dumps(values[at])
+            elif isinstance(values[at], list):
                 row.lists[column] = tuple(filter(None, (_json_text(item, column, where) for item in values[at])))
                 row.cells[column] = " ".join(row.lists[column])
             elif values[at] is not None:

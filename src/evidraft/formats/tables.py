@@ -1,6 +1,7 @@
 """Case tables and keyword tables."""
 
 import hashlib
+import json
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -10,10 +11,13 @@ from pathlib import Path
 from evidraft.cases import Case, Split
 from evidraft.errors import TableError
 from evidraft.files import save
+from evidraft.findings import Finding
 from evidraft.formats.columns import Columns
 from evidraft.formats.folders import with_headers
 from evidraft.formats.intake import resolved
 from evidraft.formats.rows import Row, csv_lines, read_rows, term
+from evidraft.reading.proposal import Proposed
+from evidraft.reading.sections import joined
 from evidraft.reading.vocabulary import Keyword, key_of
 
 CASE_COLUMNS = {
@@ -36,6 +40,12 @@ CASE_COLUMNS = {
     "caption": ("captions", "report", "report text", "text"),
     "yes": (),
     "no": (),
+    "unsure": ("can't tell",),
+    "say": (),
+    "rest_normal": (),
+    "answered_by": (),
+    "indication": ("indications",),
+    "comparison": (),
     "findings": (),
     "impression": ("impressions",),
     "split": (),
@@ -49,8 +59,9 @@ KEYWORD_COLUMNS = {
     "exclusive": (),
     "synonyms": ("synonym",),
     "implied_by": (),
+    "code": (),
 }
-_CONTENT = ("image", "keywords", "caption", "yes", "no")
+_CONTENT = ("image", "keywords", "caption", "yes", "no", "unsure", "say", "rest_normal")
 _SECTIONS = ("findings", "impression")
 _TRUTHS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0", ""), False)
 _SPLITS = {
@@ -80,7 +91,14 @@ def read_keywords(path: Path) -> list[Keyword]:
             raise TableError(f"{where}: the column 'keyword' is missing or empty")
         if exclusive.casefold() not in _TRUTHS:
             raise TableError(f"{where}: 'exclusive' must be yes or no, not '{exclusive}'")
-        keyword = Keyword(name, group, _TRUTHS[exclusive.casefold()], row.items("synonyms"), row.items("implied_by"))
+        keyword = Keyword(
+            name,
+            group,
+            _TRUTHS[exclusive.casefold()],
+            row.items("synonyms"),
+            row.items("implied_by"),
+            row.cells.get("code", ""),
+        )
         if keyword.exclusive and not group:
             raise TableError(f"{where}: '{name}' is exclusive, so it needs a group")
         if keywords.setdefault(key_of(name), keyword) != keyword:
@@ -89,11 +107,16 @@ def read_keywords(path: Path) -> list[Keyword]:
 
 
 def write_keywords(path: Path, keywords: Iterable[Keyword]) -> None:
-    rows = [
-        (k.name, k.group, "yes" if k.exclusive else "no", ";".join(k.synonyms), ";".join(k.implied_by))
-        for k in keywords
-    ]
-    save(path, csv_lines([tuple(KEYWORD_COLUMNS), *rows]))
+    save(path, csv_lines([tuple(KEYWORD_COLUMNS), *map(_keyword_row, keywords)]))
+
+
+def write_proposal(path: Path, proposed: Iterable[Proposed]) -> None:
+    rows = ((*_keyword_row(own.keyword), str(own.patients or ""), own.example) for own in proposed)
+    save(path, csv_lines([(*KEYWORD_COLUMNS, "patients", "example"), *rows]))
+
+
+def _keyword_row(k: Keyword) -> tuple[str, ...]:
+    return k.name, k.group, "yes" if k.exclusive else "no", ";".join(k.synonyms), ";".join(k.implied_by), k.code
 
 
 def split_named(name: str, where: str) -> Split | None:
@@ -105,11 +128,28 @@ def split_named(name: str, where: str) -> Split | None:
 def _case(row: Row, path: Path, repeats: Counter[str]) -> Case:
     where, patient = f"{path}, line {row.number}", row.cells.get("patient", "")
     images = tuple(_image(name, path.parent) for name in row.entries("image"))
-    caption = row.cells.get("caption", " ".join(filter(None, map(row.cells.get, _SECTIONS)))) or None
+    findings, rest_normal = _findings(row, where), row.cells.get("rest_normal", "").casefold()
+    sections = {
+        name: row.cells.get(name, "") for name in _SECTIONS if not (name == "findings" and row.is_objects(name))
+    }
+    caption = row.cells.get("caption", joined(sections)) or None
+    if rest_normal not in _TRUTHS:
+        raise TableError(f"{where}: 'rest_normal' must be yes or no, not '{rest_normal[:40]}'")
     keywords = row.items("keywords")
-    known = keywords or "keywords" in row.lists or (caption and "keywords" in row.cells)
+    # An export leaves the cell empty where the keywords are read from the text, and lists what it read.
+    is_read = (
+        row.is_objects("findings")
+        and re.search('"status": "(present|possible)"', row.cells["findings"])
+        and not findings
+    )
+    known = keywords or "keywords" in row.lists or (caption and "keywords" in row.cells and not is_read)
     case = Case(
-        row.cells.get("id") or (images[0].name if images else _text_id(row, caption, repeats)),
+        row.cells.get("id")
+        or (
+            images[0].name
+            if images
+            else _text_id(row, row.cells.get("caption", " ".join(filter(None, sections.values()))) or None, repeats)
+        ),
         patient,
         images,
         keywords if known else None,
@@ -117,12 +157,35 @@ def _case(row: Row, path: Path, repeats: Counter[str]) -> Case:
         row.items("yes"),
         row.items("no"),
         split_named(row.cells.get("split", ""), where),
-        tuple((group, name) for group, _, name in (fact.partition("=") for fact in row.items("header")) if name),
+        _pairs(row.items("header")),
         reviewer=row.cells.get("reviewer", "") if caption else "",
         signed=_time(row.cells.get("signed_at", ""), where),
         origin=where,
+        say=row.cells.get("say", ""),
+        rest_normal=_TRUTHS[rest_normal],
+        unsure=row.items("unsure"),
+        indication=row.cells.get("indication", ""),
+        comparison=row.cells.get("comparison", ""),
+        findings=findings,
+        answered_by=_pairs(row.entries("answered_by")),
     )
     return with_headers(case, patient)
+
+
+def _pairs(entries: Iterable[str]) -> tuple[tuple[str, str], ...]:
+    return tuple((key, value) for key, _, value in (entry.partition("=") for entry in entries) if value)
+
+
+def _findings(row: Row, where: str) -> tuple[Finding, ...] | None:
+    """As an export lists them. Those that it only read from the text, or took from unsigned answers, come again so."""
+    if not row.is_objects("findings"):
+        return None
+    try:
+        listed = json.loads(row.cells["findings"])
+        findings = tuple(Finding.from_fields(own) for own in listed if own.get("source") not in ("read", "answer"))
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise TableError(f"{where}: 'findings' is no list of findings: {error}") from None
+    return findings or None
 
 
 def _image(name: str, folder: Path) -> Path:

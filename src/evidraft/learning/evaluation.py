@@ -13,7 +13,6 @@ from evidraft.learning.examples import Example, labels_of
 from evidraft.parallel import batches
 from evidraft.progress import track
 from evidraft.reading.answers import Answers
-from evidraft.reading.mentions import stated_keywords
 from evidraft.reading.vocabulary import Role
 from evidraft.settings import Writer
 
@@ -63,7 +62,11 @@ def evaluate(model: Model, examples: Sequence[Example], archive: Sequence[str], 
         guesses += [row.nonzero().flatten().tolist() for row in opinions.predicted]
         asked = zip(batch, model.predictor.questions(opinions), strict=True)
         results += model.draft(
-            [Query("", e.views, Answers.from_truth(e.keywords, q if e.views else every)) for e, q in asked], writer
+            [
+                Query("", e.views, Answers.from_truth(e.keywords, q if e.views else every, not e.views))
+                for e, q in asked
+            ],
+            writer,
         )
 
     keywords = drafts = constant = None
@@ -90,13 +93,13 @@ def most_typical(captions: Sequence[str]) -> str:
 
 
 def _text_figures(model: Model, texts: list[str], cases: Sequence[tuple[Example, Result]]) -> TextFigures:
-    lexicon, findings = model.lexicon, set(model.vocabulary.with_role(Role.FINDING))
+    reader, findings = model.reader, set(model.vocabulary.with_role(Role.FINDING))
     written = [metrics.metric_tokens(text) for text in texts]
     references = [metrics.metric_tokens(example.caption or "") for example, _ in cases]
     bleu1, bleu2, bleu3, bleu4 = metrics.bleu(written, references)
-    f1 = metrics.finding_f1(texts, [example.keywords for example, _ in cases], lexicon)
+    f1 = metrics.finding_f1(texts, [example.keywords for example, _ in cases], reader)
     stated = [
-        keyword in stated_keywords(text, lexicon)
+        keyword in reader.stated(text)
         for text, (_, result) in zip(texts, cases, strict=True)
         for keyword in _in_state(result, State.CONFIRMED) & findings
     ]

@@ -1,7 +1,7 @@
 """A reviewer's feedback as supervision, with the model's own guesses where there is none (Eq. 16)."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -14,11 +14,7 @@ from evidraft.learning.examples import Example, known_of, labels_of, mask_of
 from evidraft.parallel import batches
 from evidraft.prediction.predictor import Opinions
 from evidraft.reading.answers import Answers
-from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.mentions import read, stated_keywords
-from evidraft.reading.vocabulary import Role
-
-REPORTED_ROLES = (Role.FINDING, Role.ANATOMY, Role.SIDE)  # a signed report names these if they hold
+from evidraft.reading.reader import Reader
 
 Doubt = Callable[[Model, Sequence[Query], Opinions], Tensor]  # unc of Eq. 16, [cases, keywords] from 0 to 1
 
@@ -30,13 +26,6 @@ class Targets(NamedTuple):
     weights: Tensor
 
 
-@dataclass(frozen=True)
-class Labels:
-    holds: frozenset[int]
-    unknown: frozenset[int]
-    undecided: frozenset[int]
-
-
 def query_score(model: Model, queries: Sequence[Query], opinions: Opinions) -> Tensor:
     """The product's doubt: KQF (Eq. 13)."""
     return opinions.query_score
@@ -45,21 +34,6 @@ def query_score(model: Model, queries: Sequence[Query], opinions: Opinions) -> T
 def feedback_targets(labels: Tensor, has_feedback: Tensor, guess: Tensor, uncertainty: Tensor, share: float) -> Targets:
     """ỹ (Eq. 16): feedback with weight 1, and otherwise the guess with weight 1 - unc. The paper's `share` is 1."""
     return Targets(torch.where(has_feedback, labels, guess), torch.where(has_feedback, 1.0, share * (1 - uncertainty)))
-
-
-def labels_from(answers: Answers, text: str | None, lexicon: Lexicon) -> Labels:
-    """What answers and a signed text say together. Where they contradict each other, neither counts."""
-    vocabulary = lexicon.vocabulary
-    mentions = [mention for sentence in read(text or "", lexicon) for mention in sentence.mentions]
-    stated = {mention.keyword for mention in mentions if mention.affirmed}
-    yes, no = {*answers.yes, *stated}, {*answers.no, *({mention.keyword for mention in mentions} - stated)}
-    undecided = (yes & no) | answers.unsure
-    holds = yes - undecided
-    no |= {rival for group in vocabulary.exclusive_groups if holds.intersection(group) for rival in group}
-    if text:
-        no.update(vocabulary.with_role(*REPORTED_ROLES))
-    unknown = set(range(len(vocabulary))) - holds - no - undecided
-    return Labels(frozenset(holds), frozenset(unknown), frozenset(undecided))
 
 
 def guessed_targets(model: Model, examples: Sequence[Example], share: float, doubt: Doubt = query_score) -> Targets:
@@ -77,12 +51,12 @@ def guessed_targets(model: Model, examples: Sequence[Example], share: float, dou
     return Targets(labels, weights)
 
 
-def unchosen_drafts(examples: Sequence[Example], lexicon: Lexicon, share: float) -> list[tuple[Example, list[float]]]:
+def unchosen_drafts(examples: Sequence[Example], reader: Reader, share: float) -> list[tuple[Example, list[float]]]:
     """The drafts that were not picked, each word weighted as in Eq. 16. One that the report proved wrong is dropped."""
     weighted = []
     for example in examples if share else ():
         for draft in example.unchosen:
-            if draft.uncertainty and stated_keywords(draft.text, lexicon) <= example.keywords:
+            if draft.uncertainty and reader.stated(draft.text) <= example.keywords:
                 weights = [share * (1 - uncertainty) for uncertainty in draft.uncertainty]
                 weighted.append((replace(example, caption=draft.text), [*weights, weights[-1]]))  # and its end
     return weighted

@@ -19,8 +19,8 @@ from evidraft.learning.loop import Rehearsal, optimise, perturbed
 from evidraft.learning.metrics import finding_f1
 from evidraft.parallel import batches
 from evidraft.progress import track
-from evidraft.reading import english
 from evidraft.reading.answers import Answers
+from evidraft.reading.lexicon import GLUE
 from evidraft.reading.tokens import words_of
 from evidraft.settings import Writer
 
@@ -63,9 +63,8 @@ def fit_tags(model: Model, examples: Sequence[Example]) -> None:
     """A tag's embedding is the centroid of the words by which the archive names it."""
     captions, table = _encoded(model, examples), model.tags
     vectors = word_vectors(captions, len(model.words))
-    names = (
-        model.words.encode(filter(english.is_content, words_of(term.text))) for term in model.description.style.terms
-    )
+    terms = map(model.composer.habits.term, range(len(model.vocabulary)))
+    names = (model.words.encode(word for word in words_of(term) if word not in GLUE) for term in terms)
     tags = torch.stack([vectors[name].sum(0) for name in names])
     table.similarity = (vectors @ torch.nn.functional.normalize(tags).T).to(model.device)
     table.negates, table.ends_negation = (
@@ -106,7 +105,7 @@ def choose_alpha(model: Model, held_out: Sequence[Example]) -> None:
     for alpha in track(ALPHAS, "Choosing α"):
         model.tags.alpha.fill_(alpha)
         texts = [" ".join(own[0]) for memory, tags in inputs for own in model.decode(memory, tags, Writer.DMMCS)]
-        scores[alpha] = finding_f1(texts, [example.keywords for example in cases], model.lexicon).micro
+        scores[alpha] = finding_f1(texts, [example.keywords for example in cases], model.reader).micro
     model.tags.alpha.fill_(max(scores, key=scores.__getitem__))
 
 

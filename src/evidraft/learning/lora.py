@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +17,8 @@ from evidraft.drafting.pretrained.writer import MOST_TOKENS, Author, peft
 from evidraft.errors import WorkspaceError
 from evidraft.learning.loop import descend
 from evidraft.quiet import silenced
-from evidraft.reading import english
 from evidraft.reading.corpus import TaggedText
-from evidraft.reading.mentions import read
+from evidraft.reading.sections import asserting_text
 from evidraft.reading.tokens import tokenize
 
 MASK = "___"
@@ -37,19 +35,13 @@ class PromptedSentence:
 
 def lessons_from(cases: Sequence[Case], model: Model) -> list[PromptedSentence]:
     """One for each sentence that states a keyword. Its prompt holds what it states, and nothing else."""
-    lexicon, lessons = model.lexicon, []
-    shared = set(learn_words((TaggedText(case.patient, case.caption or "", frozenset()) for case in cases), lexicon))
+    reader, lessons = model.reader, []
+    shared = set(learn_words((TaggedText(case.patient, case.caption or "") for case in cases), reader.lexicon))
     for case in cases:
-        report = masked(case.caption or "", shared)
-        for sentence in read(report, lexicon):
-            stated = {
-                m.keyword: list(takewhile(english.DETAILS.__contains__, reversed(sentence.words[: m.start])))[::-1]
-                for m in sentence.mentions
-                if m.affirmed
-            }
-            if stated:
-                request = Request(prompt_for(stated, stated, model), image=next(iter(case.images), None))
-                lessons.append(PromptedSentence(request, report[sentence.tokens[0].start : sentence.tokens[-1].end]))
+        for statement in reader.statements(masked(asserting_text(case.caption or ""), shared)):
+            if stated := [mention.finding for mention in statement.mentions if mention.finding.holds]:
+                request = Request(prompt_for(stated, model.composer.habits), image=next(iter(case.images), None))
+                lessons.append(PromptedSentence(request, statement.sentence.text))
     return lessons
 
 

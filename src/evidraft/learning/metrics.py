@@ -10,8 +10,8 @@ import numpy as np
 from sacrebleu import BLEU
 from sklearn.metrics import average_precision_score
 
-from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.reader import Reader
+from evidraft.reading.sections import asserting_text
 from evidraft.reading.tokens import Words, words_of
 from evidraft.reading.vocabulary import Role
 
@@ -33,12 +33,10 @@ def set_f1(claimed: Sequence[Collection[int]], true: Sequence[Collection[int]]) 
     return F1(2 * hits.total() / uses.total(), fmean(2 * hits[label] / count for label, count in uses.items()))
 
 
-def finding_f1(texts: Sequence[str], true: Sequence[Collection[int]], lexicon: Lexicon) -> F1:
+def finding_f1(texts: Sequence[str], true: Sequence[Collection[int]], reader: Reader) -> F1:
     """The findings that the texts assert against the true ones. "No effusion" does not assert an effusion."""
-    findings = set(lexicon.vocabulary.with_role(Role.FINDING))
-    return set_f1(
-        [stated_keywords(text, lexicon) & findings for text in texts], [findings.intersection(own) for own in true]
-    )
+    findings = set(reader.vocabulary.with_role(Role.FINDING))
+    return set_f1([reader.stated(text) & findings for text in texts], [findings.intersection(own) for own in true])
 
 
 def mean_average_precision(probability: np.ndarray, truth: np.ndarray) -> float:
@@ -49,7 +47,7 @@ def mean_average_precision(probability: np.ndarray, truth: np.ndarray) -> float:
 
 def metric_tokens(text: str) -> Words:
     """Lower-case words and full stops."""
-    return tuple(word for word in words_of(text) if word[0].isalnum() or word == ".")
+    return tuple(word for word in words_of(asserting_text(text)) if word[0].isalnum() or word == ".")
 
 
 def bleu(texts: Sequence[Words], references: Sequence[Words]) -> list[float]:

@@ -74,7 +74,10 @@ def _keyword_scores(model: Model, held_out: Sequence[Example]) -> tuple[float | 
 def _text_scores(model: Model, held_out: Sequence[Example]) -> dict[str, float]:
     examples = list({example.patient: example for example in held_out if example.caption}.values())[:MOST_TO_DRAFT]
     every = set(range(len(model.vocabulary)))
-    queries = [_query(model, e, Answers.from_truth(e.keywords, every - e.unknown - e.undecided)) for e in examples]
+    queries = [
+        _query(model, e, Answers.from_truth(e.keywords, every - e.unknown - e.undecided, not e.unknown))
+        for e in examples
+    ]
     texts = [result.drafts[0].text if result.drafts else "" for result in model.draft(queries)]
     return {
         example.patient: metrics.rouge_l([metrics.metric_tokens(text)], [metrics.metric_tokens(example.caption or "")])

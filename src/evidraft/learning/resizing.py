@@ -1,16 +1,13 @@
 """A model with room for keywords and words that it was not trained on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from evidraft.device import best_device
 from evidraft.drafting.model import Description, Model
-from evidraft.drafting.style import Style
 from evidraft.quiet import silenced
-from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 
 UNTAUGHT_PREVALENCE = 0.05  # so that a keyword which was never taught is never predicted
@@ -63,15 +60,6 @@ def sources_of(keywords: Sequence[Keyword], old: Vocabulary) -> list[int | None]
         next((at for name in (keyword.name, *keyword.synonyms) if (at := old.get(name)) is not None), None)
         for keyword in keywords
     ]
-
-
-def with_more_keywords(description: Description, more: Sequence[Keyword]) -> Description:
-    """The new keywords are worded by their names, until an update has seen how reports word them."""
-    keywords, style = (*description.keywords, *more), description.style
-    plain = Style.from_reports([], Lexicon(Vocabulary(keywords)))
-    return replace(
-        description, keywords=keywords, style=replace(style, terms=style.terms + plain.terms[len(style.terms) :])
-    )
 
 
 def _pairs(sources: Sequence[int | None]) -> Tensor:

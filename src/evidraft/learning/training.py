@@ -9,14 +9,14 @@ from evidraft.decoding.decoder import MAX_WORDS
 from evidraft.decoding.words import learn_words
 from evidraft.device import best_device
 from evidraft.drafting.model import Description, Model
-from evidraft.drafting.style import Style
+from evidraft.drafting.phrasebook.learning import learn_phrasebook
 from evidraft.images.encoder import EncoderId
 from evidraft.learning.calibration import calibrate
 from evidraft.learning.examples import Example, reports_of, some_views
 from evidraft.learning.feedback import Targets
 from evidraft.learning.fit_decoder import choose_alpha, fit_decoder, fit_tags
 from evidraft.learning.fit_keywords import fit_keywords
-from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.reader import Reader
 from evidraft.reading.tokens import words_of
 from evidraft.settings import Settings
 
@@ -24,14 +24,14 @@ from evidraft.settings import Settings
 def train(
     training: Sequence[Example],
     held_out: Sequence[Example],
-    lexicon: Lexicon,
+    reader: Reader,
     encoder: EncoderId | None,
     settings: Settings,
     targets: Targets | None = None,
 ) -> Model:
     """Weights and wording come from `training` alone. `held_out` sets the thresholds, the calibration and α."""
     views = some_views(training)
-    description = describe(training, lexicon, encoder, settings)
+    description = describe(training, reader, encoder, settings)
     with torch.random.fork_rng():
         torch.manual_seed(settings.seed)
         model = Model(description).to(best_device()).eval()
@@ -49,9 +49,7 @@ def train(
     return model
 
 
-def describe(
-    training: Sequence[Example], lexicon: Lexicon, encoder: EncoderId | None, settings: Settings
-) -> Description:
+def describe(training: Sequence[Example], reader: Reader, encoder: EncoderId | None, settings: Settings) -> Description:
     reports = reports_of(training)
     view = next((example.views[0] for example in training if example.views), None)
     lengths = [len(words_of(report.text)) for report in reports] or [1]
@@ -59,8 +57,8 @@ def describe(
         settings,
         encoder if view else None,
         (len(view.summary), len(view.texture), view.grid.shape[1]) if view else (0, 0, 0),
-        lexicon.vocabulary.keywords,
-        learn_words(reports, lexicon),
+        reader.vocabulary.keywords,
+        learn_words(reports, reader.lexicon),
         most_words=min(int(np.quantile(lengths, 0.95)) + 2, MAX_WORDS),
-        style=Style.from_reports(reports, lexicon),
+        phrasebook=learn_phrasebook(reports, reader),
     )

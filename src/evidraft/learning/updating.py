@@ -15,7 +15,7 @@ from evidraft.learning.fit_keywords import fit_keywords
 from evidraft.learning.loop import Rehearsal
 from evidraft.learning.resizing import grown
 from evidraft.learning.training import describe
-from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.reader import Reader
 from evidraft.settings import GUESS_SHARE, Settings
 
 KEYWORD_ROWS = 2048  # rehearsed in an update, however large the archive
@@ -30,7 +30,7 @@ class TrainingSet:
     training: Sequence[Example]
     is_new: Sequence[bool]  # for each of them, whether the live version has yet to see it
     held_out: Sequence[Example]
-    lexicon: Lexicon
+    reader: Reader
     encoder: EncoderId | None
     doubt: Doubt = query_score
     share: float = GUESS_SHARE
@@ -48,7 +48,7 @@ def update(live: Model, lesson: TrainingSet, afresh: bool) -> Model:
     with torch.random.fork_rng():
         torch.manual_seed(settings.seed + live.version)
         targets = guessed_targets(live, training, lesson.share, lesson.doubt)
-        description = describe(training, lesson.lexicon, lesson.encoder, settings)
+        description = describe(training, lesson.reader, lesson.encoder, settings)
         model = grown(description, live, with_predictor=not afresh)
         if views:
             model.predictor.familiarity.fit(views, some_views(held_out))
@@ -67,7 +67,7 @@ def first_targets(lesson: TrainingSet, settings: Settings) -> Targets | None:
     """For training from scratch on reviewed cases, where the only guess is that a keyword is absent."""
     if not any(example.unknown for example in lesson.training):
         return None
-    untaught = grown(describe([], lesson.lexicon, None, settings), None)
+    untaught = grown(describe([], lesson.reader, None, settings), None)
     return guessed_targets(untaught, lesson.training, lesson.share)
 
 
@@ -84,7 +84,7 @@ def _update_decoder(model: Model, lesson: TrainingSet, afresh: bool) -> None:
     if not captioned:
         return
     signed = [example for example, _ in captioned]
-    weak = unchosen_drafts(signed, lesson.lexicon, lesson.share)
+    weak = unchosen_drafts(signed, lesson.reader, lesson.share)
     is_new = [False] * len(weak) + [new for _, new in captioned]
     rows = rehearsal(is_new, 3 * DECODER_ROWS, 1.0) if afresh else rehearsal(is_new, DECODER_ROWS)
     fit_decoder(model, [example for example, _ in weak] + signed, [weights for _, weights in weak], rows)

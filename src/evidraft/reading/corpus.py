@@ -2,12 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.mentions import Sentence, read
 from evidraft.settings import MIN_PATIENTS
 
 T = TypeVar("T", bound=Hashable)
@@ -24,23 +22,7 @@ _PLACEHOLDER = re.compile(
 class TaggedText:
     patient: str
     text: str
-    keywords: frozenset[int]
-
-
-ReadArchive = Sequence[tuple[TaggedText, list[Sentence]]]
-
-
-def read_archive(reports: Iterable[TaggedText], lexicon: Lexicon) -> ReadArchive:
-    return [(report, read(report.text, lexicon)) for report in reports]
-
-
-def placed_sentences(archive: ReadArchive) -> list[tuple[str, Sentence, float]]:
-    """Every sentence with its patient, and its place in its report from 0 to 1."""
-    return [
-        (report.patient, sentence, (number + 0.5) / len(sentences))
-        for report, sentences in archive
-        for number, sentence in enumerate(sentences)
-    ]
+    keywords: frozenset[int] = frozenset()
 
 
 def is_placeholder_caption(text: str) -> bool:

@@ -2,30 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from dataclasses import replace
 
 from evidraft.cases import Case
-from evidraft.errors import AnswerError
 from evidraft.reading.answers import Answers
-from evidraft.reading.tokens import words_of
-from evidraft.reading.vocabulary import Keyword, Role, Vocabulary
+from evidraft.reading.reader import Reader
+from evidraft.reading.vocabulary import MODALITIES, Keyword, Role, Vocabulary
 from evidraft.settings import MIN_PATIENTS
 
 _OTHER_NAMES = {
-    "CT": ("computed tomography", "x-ray computed tomography"),
-    "MRI": ("MR", "magnetic resonance", "magnetic resonance imaging"),
-    "radiograph": ("x-ray", "xray", "radiography", "plain x-ray"),
-    "ultrasound": ("US", "ultrasonography", "sonography"),
-    "mammogram": ("mammography",),
-    "PET": ("positron-emission tomography",),
-    "OCT": ("optical coherence tomography",),
-    "scintigraphy": ("nuclear medicine",),
+    **MODALITIES,
+    "ultrasound": ("US", *MODALITIES["ultrasound"]),  # as a keyword's name; in a report it is a pronoun
     "axial": ("transverse",),
     "chest": ("thorax",),
     **{f"{part} spine": ("spine",) for part in ("cervical", "thoracic", "lumbar")},
 }
 _RIVALS: dict[str, tuple[str, ...]] = {
-    Role.MODALITY: ("CT", "MRI", "radiograph", "ultrasound", "mammogram", "PET", "OCT", "scintigraphy"),
+    Role.MODALITY: tuple(MODALITIES),
     Role.PLANE: ("axial", "coronal", "sagittal", "frontal", "lateral"),
     Role.SIDE: ("left", "right", "bilateral"),
 }
@@ -35,24 +28,22 @@ def header_keywords(case: Case, vocabulary: Vocabulary) -> frozenset[int]:
     return frozenset(k for group, term in case.header if (k := _keyword(group, term, vocabulary)) is not None)
 
 
-def answers_of(case: Case, vocabulary: Vocabulary) -> Answers:
+def with_header(given: Answers, case: Case, reader: Reader) -> Answers:
     """The user's answers, and the header's on each matter that the user has left open.
 
     A header that says CT also says that it is no MRI, so that neither is asked.
     """
-    yes, no = case.yes, case.no
-    answers = given = Answers.from_text(yes, no, vocabulary)
+    vocabulary, answers = reader.vocabulary, given
     for group, term in case.header:
         keyword = _keyword(group, term, vocabulary)
-        if keyword is None:
+        if keyword is None or keyword in answers.no or _overruled(group, keyword, term, given, vocabulary):
             continue
-        others = [name for name in _RIVALS.get(group, ()) if name != term]
-        rivals = {k for name in others if (k := _keyword(group, name, vocabulary)) not in (None, keyword)}
-        if _overruled(group, keyword, others, given, vocabulary):
-            continue
-        more = (*yes, vocabulary.names[keyword]), (*no, *(vocabulary.names[k] for k in rivals if k is not None))
-        with suppress(AnswerError):  # it contradicts the user
-            answers, (yes, no) = Answers.from_text(*more, vocabulary), more
+        others = (_keyword(group, name, vocabulary) for name in _RIVALS.get(group, ()))
+        rivals = {k for k in others if k is not None and k != keyword}
+        exclusive = {k for own in vocabulary.exclusive_groups if keyword in own for k in own if k != keyword}
+        if answers.yes.isdisjoint(rivals | exclusive):
+            yes, no = answers.yes | {keyword}, answers.no | rivals
+            answers = replace(answers, yes=yes, no=no, unsure=answers.unsure - yes - no)
     return answers
 
 
@@ -75,10 +66,9 @@ def _keyword(group: str, term: str, vocabulary: Vocabulary) -> int | None:
     return next((k for k in found if k is not None and vocabulary.keywords[k].group in ("", group)), None)
 
 
-def _overruled(group: str, keyword: int, others: Sequence[str], given: Answers, vocabulary: Vocabulary) -> bool:
-    """Whether the user has named another of its kind, as an answer or as a qualifier."""
-    qualifiers = {word for own in given.yes.values() for qualifier in own for word in words_of(qualifier)}
-    if group == Role.SIDE and not qualifiers.isdisjoint(others):
+def _overruled(group: str, keyword: int, term: str, given: Answers, vocabulary: Vocabulary) -> bool:
+    """Whether the user has named another of its kind, as an answer or as a finding's side."""
+    if group == Role.SIDE and any(finding.side not in (None, term) for finding in given.findings):
         return True
     named = {k for k in given.yes if vocabulary.roles[k] == group}
     return group != Role.TECHNIQUE and bool(named - {keyword})

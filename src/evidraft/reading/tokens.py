@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 # A hyphen separates words as a space does. A line break ends a sentence only where a new one visibly starts.
-_TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|\n(?=[ \t]*[A-Z•*-])|[^\w\s\-‐‑–]")  # noqa: RUF001
+_TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|(?<![.!?])\n(?=[ \t]*[A-Z•*-])|[^\w\s\-‐‑–]")  # noqa: RUF001
 
 Words = tuple[str, ...]
 

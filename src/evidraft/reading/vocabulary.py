@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
 from enum import StrEnum
 
 from evidraft.errors import AnswerError
@@ -32,6 +31,11 @@ def key_of(name: str) -> str:
     return " ".join(words_of(name.replace("_", " ")))
 
 
+def natural_name(name: str) -> str:
+    """An index heading in the order of speech: "Hernia, Hiatal" is "Hiatal Hernia"."""
+    return " ".join(reversed(name.replace("_", " ").split(", ")))
+
+
 @dataclass(frozen=True)
 class Keyword:
     name: str
@@ -39,6 +43,11 @@ class Keyword:
     exclusive: bool = False  # at most one keyword of the group holds
     synonyms: tuple[str, ...] = ()  # equivalent wordings, which a draft may use
     implied_by: tuple[str, ...] = ()  # narrower terms, which count when reading and are never written
+    code: str = ""  # in a terminology, as SYSTEM:CODE
+    former: tuple[str, ...] = ()  # those of its synonyms that it has from a rename or a merge, which are not written
+    approved: tuple[str, ...] = ()  # learned wordings that the user takes for its equals
+    vetoed: tuple[str, ...] = ()  # wordings that the user wants read and never written
+    written: str = ""  # what the user wants a note to call it
 
     @property
     def role(self) -> Role:
@@ -50,11 +59,19 @@ class Keyword:
         return _EVIDENT_ROLES.get(key, Role.FINDING)
 
 
+MODALITIES = {
+    "CT": ("computed tomography", "x-ray computed tomography"),
+    "MRI": ("MR", "magnetic resonance", "magnetic resonance imaging"),
+    "radiograph": ("x-ray", "xray", "radiography", "plain x-ray"),
+    "ultrasound": ("ultrasonography", "sonography"),
+    "mammogram": ("mammography",),
+    "PET": ("positron-emission tomography",),
+    "OCT": ("optical coherence tomography",),
+    "scintigraphy": ("nuclear medicine",),
+}
 # Keywords whose group goes without saying.
 EVIDENT_KEYWORDS = (
-    *(Keyword(name, Role.MODALITY) for name in ("CT", "PET", "OCT", "ultrasound", "mammogram")),
-    Keyword("MRI", Role.MODALITY, synonyms=("MR",)),
-    Keyword("radiograph", Role.MODALITY, synonyms=("x-ray",)),
+    *(Keyword(name, Role.MODALITY, synonyms=others) for name, others in MODALITIES.items()),
     *(Keyword(name, Role.PLANE) for name in ("axial", "coronal", "sagittal")),
     *(Keyword(f"{name}-weighted", Role.TECHNIQUE, synonyms=(name,)) for name in ("T1", "T2")),
     *(
@@ -94,7 +111,5 @@ class Vocabulary:
     def index(self, name: str) -> int:
         found = self.get(name)
         if found is None:
-            nearest = get_close_matches(key_of(name), self._index, n=1, cutoff=0.5)
-            hint = f"; did you mean '{self.names[self._index[nearest[0]]]}'?" if nearest else ""
-            raise AnswerError(f"unknown keyword '{name}'{hint}")
+            raise AnswerError(f"unknown keyword '{name}'")
         return found

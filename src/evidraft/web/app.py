@@ -13,7 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from evidraft.errors import EvidraftError, NotFoundError, StaleError
-from evidraft.web import case_routes, keyword_routes, learning_routes, review_routes
+from evidraft.web import case_routes, keyword_routes, learning_routes, review_routes, wording_routes
 from evidraft.web.background import Background
 from evidraft.web.bodies import Failure
 from evidraft.web.context import Services
@@ -38,6 +38,7 @@ def create_app(workspace: Workspace, access: Access, learn_every: int, encoder: 
     background = Background(workspace.path, desk, learn_every, encoder)
     desk.curator.keywords()  # loads the model: a damaged one stops the start, and the first reviewer does not wait
     desk.statistics.overview()  # likewise for the worklist
+    desk.completions.catch_up()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -60,7 +61,7 @@ def create_app(workspace: Workspace, access: Access, learn_every: int, encoder: 
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # it documents what Guard enforces
         responses={status: {"model": Failure, "description": text} for status, text in FAILURES.items()},
     )
-    for routes in (case_routes, review_routes, keyword_routes, learning_routes):
+    for routes in (case_routes, review_routes, keyword_routes, wording_routes, learning_routes):
         api.include_router(routes.router)
     app.include_router(api)
     app.add_api_route("/", lambda: FileResponse(PAGE / "index.html"), include_in_schema=False)

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from evidraft.reading.answers import MAX_QUALIFIER_LENGTH
+from evidraft.reading.dictation import MOST_CHARACTERS
+from evidraft.reading.qualifiers import MAX_QUALIFIER_LENGTH
 from evidraft.web import limits
 from evidraft.workspace.work import Answer, Reply, Work
 
@@ -35,10 +36,14 @@ class WorkBody(Body):
     model: Count = 0
     """The version that wrote that draft."""
     seconds: float = Field(0, ge=0, le=10**6)
+    say: str = Field("", max_length=MOST_CHARACTERS)
+    """Findings in the reviewer's own words."""
+    rest_normal: bool = False
+    """All that was not given is normal, so the routine lines are written."""
 
     def as_work(self) -> Work:
         answers = tuple(Answer(answer.keyword, answer.reply, tuple(answer.qualifiers)) for answer in self.answers)
-        return Work(answers, self.text, self.pick, self.draft, self.model, self.seconds)
+        return Work(answers, self.text, self.pick, self.draft, self.model, self.seconds, self.say, self.rest_normal)
 
 
 class Saving(Body):
@@ -71,6 +76,31 @@ class Renaming(Body):
     old: Name
     new: Name
     """The name of another keyword merges the two."""
+
+
+class KeywordName(Body):
+    keyword: Name
+
+
+class WordingBody(KeywordName):
+    phrase: Name
+
+
+class WordingEdit(WordingBody):
+    new: Name
+
+
+class KindBody(Body):
+    kind: list[Name] = Field([], max_length=8)
+    """The keywords of a modality and a region; none for any study."""
+
+
+class UsualBody(KindBody):
+    text: Text
+
+
+class TextBody(Body):
+    text: Text
 
 
 class Grid(Body):

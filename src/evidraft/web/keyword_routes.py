@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from evidraft.reading.vocabulary import Keyword
-from evidraft.web.bodies import Grid, GridAnswers, NewKeyword, Renaming
+from evidraft.web.bodies import Grid, GridAnswers, KeywordName, NewKeyword, Renaming, WordingBody
 from evidraft.web.context import Reviewer, Served
 from evidraft.workspace.review.curating import Likely
 
@@ -32,7 +32,18 @@ def add_keyword(served: Served, body: NewKeyword) -> Keyword:
 @router.post("/rename")
 def rename_keyword(served: Served, body: Renaming) -> Keyword:
     """Renames a keyword or merges it into another. The old name stays as a synonym."""
-    return served.desk.curator.rename_keyword(body.old, body.new)
+    return served.workspace.rename_keyword(body.old, body.new)
+
+
+@router.post("/delete", status_code=204)
+def delete_keyword(served: Served, body: KeywordName) -> None:
+    """It is no longer asked about, read, written or exported. Reports keep their text."""
+    served.workspace.delete_keyword(body.keyword)
+
+
+@router.post("/drop-synonym")
+def drop_synonym(served: Served, body: WordingBody) -> Keyword:
+    return served.workspace.drop_synonym(body.keyword, body.phrase)
 
 
 @router.post("/likely")

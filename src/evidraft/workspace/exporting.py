@@ -1,10 +1,8 @@
 """Writing reports to a file, a folder or a DICOMweb server. They are read and written a batch at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +16,7 @@ from evidraft.formats.reports import Format, fhir, tables
 from evidraft.formats.reports.document import Document
 from evidraft.parallel import batches, in_threads
 from evidraft.progress import track
-from evidraft.workspace.renaming import Renamer
+from evidraft.workspace.documents import Documents
 from evidraft.workspace.storage.cases import BATCH, StoredCase, transaction
 from evidraft.workspace.storage.database import home_of
 from evidraft.workspace.storage.folder import DATABASE
@@ -34,23 +32,30 @@ class Exported:
     signed: int = 0
     drafts: int = 0
     problems: list[Problem] = field(default_factory=list)
+    labelled: int = 0  # unsigned cases that went with their labels alone
 
     def counted(self, outcomes: Iterable[Document | Problem]) -> Iterator[Document]:
         for outcome in outcomes:
             if isinstance(outcome, Problem):
                 self.problems.append(outcome)
                 continue
-            self.signed, self.drafts = self.signed + outcome.verified, self.drafts + (not outcome.verified)
+            self.signed += outcome.verified
+            self.drafts += bool(outcome.text) and not outcome.verified
+            self.labelled += not outcome.text
             yield outcome
 
 
-def export(engine: Engine, form: Format, out: Path | Server, organization: str, draft: Drafting | None) -> Exported:
+def export(
+    engine: Engine, form: Format, out: Path | Server, organization: str, draft: Drafting | None, labels: bool
+) -> Exported:
     """The signed reports and, with `draft`, the first draft of each unsigned case."""
     if isinstance(out, Server) and form != Format.DICOM_SR:
         raise ReportError("a DICOMweb server takes only the format dicom-sr")
+    if labels and form not in (Format.CSV, Format.JSONL):
+        raise ReportError("only the formats csv and jsonl take labels")
     if isinstance(out, Path) and out.resolve() == (home_of(engine) / DATABASE).resolve():
         raise ReportError(f"{out} is the workspace's own database")
-    outcome, documents = Exported(), _documents(engine, draft)
+    outcome, documents = Exported(), _documents(engine, draft, labels)
     if isinstance(out, Path) and (whole := _one_file(form, out)):
         save(out, whole(outcome.counted(documents)))
         return outcome
@@ -62,31 +67,25 @@ def export(engine: Engine, form: Format, out: Path | Server, organization: str, 
     return outcome
 
 
-def _documents(engine: Engine, draft: Drafting | None) -> Iterator[Document | Problem]:
+def _documents(engine: Engine, draft: Drafting | None, labels: bool) -> Iterator[Document | Problem]:
     with transaction(engine) as store:
-        signed, unsigned = store.case_ids(signed=True), store.case_ids(signed=False) if draft else []
-        renamer = Renamer(store.keywords())
-    now = datetime.now(UTC).replace(microsecond=0)
-
-    def read(case_ids: Iterable[str]) -> list[StoredCase]:
-        with transaction(engine) as store:
-            return list(store.cases(list(case_ids)).values())
-
-    def document(item: StoredCase, text: str, revision: int) -> Document:
-        return Document(renamer.case(item.case), text, item.case.signed or now, revision, item.digests, item.uids)
-
+        signed, unsigned = store.case_ids(signed=True), store.case_ids(signed=False) if draft or labels else []
+    documents = Documents(engine)
     if draft and unsigned:
         draft([])  # without a model, it fails before anything is written
-    for item in chain.from_iterable(map(read, track(batches(signed, BATCH), "Exporting reports"))):
-        if item.case.caption:
-            yield document(item, item.case.caption, len(item.history))
-    for batch in map(read, batches(unsigned, BATCH)):
-        for item, result in zip(batch, draft(batch) if draft else (), strict=True):
+    for batch in track(batches(signed, BATCH), "Exporting reports"):
+        yield from (document for _, document in documents.read(batch) if document.verified)
+    for own in map(documents.read, batches(unsigned, BATCH)):
+        results = draft([item for item, _ in own]) if draft else [None] * len(own)
+        for (item, document), result in zip(own, results, strict=True):
+            if result and not isinstance(result, Problem) and result.drafts:
+                yield replace(document, text=result.drafts[0].text)
+                continue
+            if is_labelled := labels and bool(item.feedback or item.case.keywords is not None or item.case.findings):
+                yield document
             if isinstance(result, Problem):
                 yield result
-            elif result.drafts:
-                yield document(item, result.drafts[0].text, 0)
-            else:
+            elif result and not is_labelled:
                 yield Problem(result.id, "no draft: nothing is sure enough to write yet")
 
 

@@ -14,10 +14,11 @@ from evidraft.errors import NotFoundError
 from evidraft.images.cache import erase_features
 from evidraft.images.files import file_and_frame
 from evidraft.settings import Settings
-from evidraft.workspace.models.examples import by_split
-from evidraft.workspace.models.live import current_keywords, load_live
+from evidraft.workspace.models.live import load_live
+from evidraft.workspace.models.splits import by_split
 from evidraft.workspace.models.training import train_on
 from evidraft.workspace.models.versions import ROLLBACK, version_numbers
+from evidraft.workspace.models.wording import live_keywords
 from evidraft.workspace.models.writer import Writers
 from evidraft.workspace.storage.cases import StoredCase, transaction
 from evidraft.workspace.storage.folder import DATABASE, FEATURES, MODELS, RETRIEVED, UPLOADS, deletion_lock, models_lock
@@ -36,7 +37,7 @@ def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
     folder = path / MODELS
     with models_lock(path):
         with transaction(engine) as store:
-            stored, listed, marker = list(store.cases().values()), store.keywords(), store.reviews.marker()
+            stored, keywords, marker = list(store.cases().values()), live_keywords(path, store), store.reviews.marker()
         own = [item for item in stored if item.case.patient == patient]
         others = [item for item in stored if item.case.patient != patient]
         if not own:
@@ -45,8 +46,8 @@ def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
         untuned = Writers(path).untune()
         old, model = version_numbers(folder), None
         if old and by_split(others)[Split.TRAIN]:
-            live = load_live(folder, Settings())
-            model = train_on(path, others, current_keywords(live, listed), marker, live.description.settings).model
+            live = load_live(path, engine, Settings())
+            model = train_on(path, others, keywords, marker, live.description.settings).model
         (folder / ROLLBACK).unlink(missing_ok=True)
         for home in [*folder.glob(".unfinished-*"), *(folder / f"{number:04}" for number in old)]:
             shutil.rmtree(home.rename(folder / ".unfinished-removal"))

@@ -16,7 +16,7 @@ from evidraft.formats.dicom.server import Server, is_address
 from evidraft.formats.reports import Format
 from evidraft.formats.sources import Sources, read_sources
 from evidraft.formats.tables import read_keywords
-from evidraft.reading.answers import Answers
+from evidraft.reading.resolving import answers_of
 from evidraft.reading.vocabulary import Keyword
 from evidraft.settings import Settings, Writer
 from evidraft.workspace.backup import back_up
@@ -24,7 +24,7 @@ from evidraft.workspace.exporting import Exported, export
 from evidraft.workspace.importing import Imported, import_cases
 from evidraft.workspace.models.versions import Version, list_versions, roll_back
 from evidraft.workspace.models.writer import Writers
-from evidraft.workspace.renaming import Renamer, rename_keyword
+from evidraft.workspace.renaming import Renamer, delete_keyword, drop_synonym, rename_keyword
 from evidraft.workspace.reviewers import Reviewers
 from evidraft.workspace.storage.cases import StoredCase, transaction
 from evidraft.workspace.storage.database import connect
@@ -35,9 +35,11 @@ if TYPE_CHECKING:
     from evidraft.drafting.results import Result
     from evidraft.learning.evaluation import Evaluation
     from evidraft.workspace.forgetting import Forgotten
+    from evidraft.workspace.labelling import Labelled
     from evidraft.workspace.models.live import LiveModel
     from evidraft.workspace.models.training import Trained
     from evidraft.workspace.review.desk import Desk
+    from evidraft.workspace.wordings import Wordings
 
 
 class Workspace:
@@ -73,9 +75,9 @@ class Workspace:
         return upload(self.path, self._database(), files)
 
     def cases(self) -> list[Case]:
-        stored, keywords = self._contents()
-        renamer = Renamer(keywords)
-        return [renamer.case(item.case) for item in stored]
+        with transaction(self._database()) as store:
+            renamer = Renamer(store)
+            return [renamer.case(item.case) for item in store.cases().values()]
 
     def keywords(self) -> list[Keyword]:
         with transaction(self._database()) as store:
@@ -91,26 +93,36 @@ class Workspace:
             stored = store.cases(case_id).get(case_id)
             if stored is None:
                 raise ReportError(f"the workspace has no case '{case_id}'")
-            keywords = stored.case.keywords if text == stored.case.caption else None
-            store.sign(replace(stored.case, caption=text, keywords=keywords, reviewer=reviewer, signed=None))
+            case = stored.case if text == stored.case.caption else replace(stored.case, keywords=None, findings=None)
+            store.sign(replace(case, caption=text, reviewer=reviewer, signed=None))
             return store.cases(case_id)[case_id].case
 
     def export(
-        self, format: Format | str, out: str | PathLike[str] | Server, drafts: bool = False, organization: str = ""
+        self,
+        format: Format | str,
+        out: str | PathLike[str] | Server,
+        drafts: bool = False,
+        organization: str = "",
+        labels: bool = False,
     ) -> Exported:
-        """Writes the signed reports. With `drafts`, each unsigned case's first draft goes too, marked unverified."""
+        """Writes the signed reports. With `drafts`, each unsigned case's first draft goes too, marked unverified.
+
+        With `labels`, a table also gets the unsigned cases that have answers or keywords.
+        """
         target = out if isinstance(out, Server) else Server(str(out)) if is_address(out) else Path(out)
-        return export(self._database(), Format(format), target, organization, self._draft_stored if drafts else None)
+        return export(
+            self._database(), Format(format), target, organization, self._draft_stored if drafts else None, labels
+        )
 
     def train(self, settings: Settings | None = None, cluster: str | None = None) -> "Trained":
         """Trains the next model version from scratch. With a Ray `cluster`'s address, the images are encoded there."""
         engine, settings = self._database(), settings or Settings()
-        from evidraft.workspace.models.examples import by_split
         from evidraft.workspace.models.features import encode_on
+        from evidraft.workspace.models.splits import by_split
         from evidraft.workspace.models.training import train
 
         if cluster:
-            splits = by_split(self._contents()[0])
+            splits = by_split(self._stored())
             encode_on(cluster, splits[Split.TRAIN] + splits[Split.VALIDATION], settings.encoder, self.path)
         return train(self.path, engine, settings)
 
@@ -150,7 +162,25 @@ class Workspace:
 
     def rename_keyword(self, old: str, new: str) -> Keyword:
         """Renames a keyword or, where `new` is a keyword already, merges it into that. The old name stays a synonym."""
-        return rename_keyword(self._database(), old, new)
+        return rename_keyword(self.path, self._database(), old, new)
+
+    def delete_keyword(self, name: str) -> None:
+        delete_keyword(self.path, self._database(), name)
+
+    def drop_synonym(self, keyword: str, synonym: str) -> Keyword:
+        return drop_synonym(self.path, self._database(), keyword, synonym)
+
+    def wordings(self, create: bool = False) -> "Wordings":
+        """Lists, approves, vetoes and edits the wordings and the usual reports. `create` makes the workspace too."""
+        from evidraft.workspace.wordings import Wordings
+
+        return Wordings(self.path, self._create() if create else self._database())
+
+    def read(self, source: Sources, columns: Mapping[str, str] | None = None) -> "Iterator[Labelled | Problem]":
+        """The sections and findings of each case's report, trained or not."""
+        from evidraft.workspace.labelling import label
+
+        return label(self.path, self._database(), read_sources(source, columns))
 
     def forget(self, patient: str) -> "Forgotten":
         """Deletes a patient's cases, history and features, and replaces every version by one trained without them."""
@@ -173,13 +203,15 @@ class Workspace:
         columns: Mapping[str, str] | None = None,
         cluster: str | None = None,
         resume: str | PathLike[str] | None = None,
+        say: str = "",
+        rest_normal: bool = False,
     ) -> "list[Result | Problem]":
-        """Keywords, questions and drafts for each case, in order. `yes` and `no` are answers for all of them.
+        """Keywords, questions and drafts for each case, in order. `yes`, `no`, `say` and `rest_normal` hold for all.
 
         `cluster` is the address of a Ray cluster to work on. `resume` is a file that keeps the finished results, so
         that a second call skips them.
         """
-        return list(self.iter_drafts(source, yes, no, writer, columns, cluster, resume))
+        return list(self.iter_drafts(source, yes, no, writer, columns, cluster, resume, say, rest_normal))
 
     def iter_drafts(
         self,
@@ -190,16 +222,27 @@ class Workspace:
         columns: Mapping[str, str] | None = None,
         cluster: str | None = None,
         resume: str | PathLike[str] | None = None,
+        say: str = "",
+        rest_normal: bool = False,
     ) -> "Iterator[Result | Problem]":
         """As `draft`, yielding each result when it is ready."""
         yes, no = ((given,) if isinstance(given, str) else tuple(given) for given in (yes, no))
         found = read_sources(source, columns)
-        cases = [replace(case, yes=case.yes + yes, no=case.no + no) for case in found.cases]
+        cases = [
+            replace(
+                case,
+                yes=case.yes + yes,
+                no=case.no + no,
+                say="; ".join(filter(None, [case.say, say])),
+                rest_normal=case.rest_normal or rest_normal,
+            )
+            for case in found.cases
+        ]
         live = self._live.trained()
         from evidraft.workspace.models.batch import Drafter
         from evidraft.workspace.models.resuming import draft_resuming
 
-        Answers.from_text(yes, no, live.model.vocabulary)  # a mistake here is one error, and not one for each case
+        answers_of(Case("", yes=yes, no=no, say=say), live.model.reader)  # a mistake is one error, not one a case
         drafter = Drafter(self.path, live.model, live.extractor, Writer(writer))
         outcomes = draft_resuming(Path(resume), drafter, cases, cluster) if resume else drafter.draft(cases, cluster)
         return chain(outcomes, found.problems)
@@ -213,9 +256,10 @@ class Workspace:
         """Scores the live model on a table of labelled cases or else on the test split, or the held-out patients."""
         live = self._live.trained()
         from evidraft.learning.evaluation import evaluate
-        from evidraft.workspace.models.examples import by_split, examples_of, teaching_cases
+        from evidraft.workspace.models.examples import examples_of
+        from evidraft.workspace.models.splits import by_split, teaching_cases
 
-        splits = by_split(self._contents()[0])
+        splits = by_split(self._stored())
         archive = [item.case.caption for item in splits[Split.TRAIN] if item.case.caption]
         if source is None:
             chosen = splits[Split.TEST] or splits[Split.VALIDATION]
@@ -223,7 +267,7 @@ class Workspace:
             chosen = teaching_cases([StoredCase(case, ()) for case in read_sources(source, columns).cases])
         if not chosen:
             raise WorkspaceError("nothing to evaluate on: give a table of cases with keywords or captions")
-        return evaluate(live.model, examples_of(chosen, live.model.lexicon, live.extractor), archive, Writer(writer))
+        return evaluate(live.model, examples_of(chosen, live.model.reader, live.extractor), archive, Writer(writer))
 
     def _draft_stored(self, stored: Sequence[StoredCase]) -> "Iterator[Result | Problem]":
         """As the page would draft them, with the answers given so far."""
@@ -246,9 +290,9 @@ class Workspace:
             raise WorkspaceError(f"{self.path} is not a workspace: create it with `evidraft import`")
         return self._engine
 
-    def _contents(self) -> tuple[list[StoredCase], list[Keyword]]:
+    def _stored(self) -> list[StoredCase]:
         with transaction(self._database()) as store:
-            return list(store.cases().values()), store.keywords()
+            return list(store.cases().values())
 
     @cached_property
     def _live(self) -> "LiveModel":

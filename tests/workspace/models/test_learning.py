@@ -13,11 +13,12 @@ from evidraft.cases import is_held_out
 from evidraft.demo.reports import KEYWORDS
 from evidraft.drafting.model import Query
 from evidraft.errors import NotFoundError, WorkspaceError
-from evidraft.learning.feedback import feedback_targets, labels_from
+from evidraft.learning.feedback import feedback_targets
 from evidraft.learning.promotion import Scores, judge
-from evidraft.learning.resizing import grown, with_more_keywords
+from evidraft.learning.resizing import grown
 from evidraft.reading.answers import Answers
-from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.labels import labels_for
+from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.workspace.models.weights import load_version
 from evidraft.workspace.storage.folder import models_lock
@@ -44,10 +45,10 @@ def test_feedback_has_weight_one_and_a_guess_one_minus_its_uncertainty():
 def test_a_signed_text_and_the_answers_are_read_together():
     keywords = [Keyword(name, "modality", True) for name in ("CT", "MRI")] + [Keyword("brain", "region")]
     vocabulary = Vocabulary(keywords + [Keyword(name) for name in ("mass", "edema", "cyst", "fluid")])
-    answers = replace(Answers.from_text([], ["edema"], vocabulary), unsure=frozenset({vocabulary.index("cyst")}))
+    answers = Answers(no=frozenset({vocabulary.index("edema")}), unsure=frozenset({vocabulary.index("cyst")}))
 
     def named(text):
-        labels = labels_from(answers, text, Lexicon(vocabulary))
+        labels = labels_for(Case("", caption=text), answers, Reader(vocabulary))
         return [{vocabulary.names[k] for k in own} for own in (labels.holds, labels.unknown, labels.undecided)]
 
     assert named("CT shows a mass with edema.") == [{"CT", "mass"}, {"brain"}, {"edema", "cyst"}]
@@ -74,8 +75,8 @@ def test_a_slight_rewording_of_every_draft_does_not_refuse_a_version():
 
 def test_room_for_a_keyword_leaves_the_others_as_they_were(trained):
     old = load_version(trained.path / "models", 1)
-    new = grown(with_more_keywords(old.description, [Keyword("atelectasis")]), old)
-    query = [Query("", [], Answers({0: ()}, frozenset({1})))]
+    new = grown(replace(old.description, keywords=(*old.description.keywords, Keyword("atelectasis"))), old)
+    query = [Query("", [], Answers(frozenset({0}), frozenset({1})))]
     before, after = (model.consider(query)[1].probability[0].tolist() for model in (old, new))
     assert after[:-1] == pytest.approx(before, abs=0.02)
     assert after[-1] < 0.1
@@ -126,7 +127,7 @@ def test_a_cold_start_suggests_after_a_few_dozen_reviews(tmp_path, trained, phan
     sheet = desk.next("reviewer")
     sheet = desk.save(sheet.ref, "reviewer", 0, Work((Answer("nodule", Reply.YES, ("left",)),)))
     assert sheet.suggestions.model == 0
-    assert all(word in sheet.suggestions.report.text for word in ("left", "nodule"))
+    assert all(word in sheet.suggestions.report.text.lower() for word in ("left", "nodule"))
 
     review(workspace, phantoms[:48])
     assert workspace.learn(quick_settings).live

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 import torch
 import transformers as hf
+from archives import archive
 from families import SIDE, instruct_blip_t5, saved_writer, vit_gpt2
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,14 +15,13 @@ from safetensors.torch import load_file
 from evidraft import Case, EvidraftError, Workspace
 from evidraft.cases import is_held_out
 from evidraft.drafting.brief import Brief
-from evidraft.drafting.pretrained.accepting import accepted
+from evidraft.drafting.model import Query
+from evidraft.drafting.pretrained.accepting import accepted, rewritten
 from evidraft.drafting.pretrained.request import Request
 from evidraft.drafting.pretrained.writer import Author
-from evidraft.drafting.style import Style
 from evidraft.learning.lora import IGNORED, PromptedSentence, lesson_loss, lessons_from, targets, tune
-from evidraft.reading.answers import Answers
-from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.vocabulary import Keyword, Vocabulary
+from evidraft.reading.resolving import answers_of
+from evidraft.reading.vocabulary import Keyword
 from evidraft.workspace.models.weights import load_version
 
 SMOL = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -46,47 +46,36 @@ def small(trained, phantoms, tmp_path):
     return workspace
 
 
+def brief_for(reader, *yes):
+    return Brief.from_answers(reader, answers_of(Case("", yes=yes), reader))
+
+
 @pytest.mark.parametrize(
     ("text", "kept"),
     [
-        ("we see. a nodule and scoliosis are seen. A nodule is seen.", ("A nodule and scoliosis are seen.", "it")),
-        (
-            "A nodule is seen. It is cancer. There is scoliosis",
-            ("A nodule is seen. There is scoliosis.", "it + evidraft"),
-        ),
-        ("A large nodule is seen. No pneumothorax. There is a fracture.", None),
-        ("A nodule in the scoliosis. The nodule is scoliosis. A nodule of a nodule. This is an image.", None),
-        ("It shows. There is scoliosis and a nodule, which is malignant.", ("There is scoliosis and a nodule.", "it")),
-        ("The nodule is an image. There is a nodule detector. A nodule in the bone. Nodule, scoliosis.", None),
-        ("", None),
+        ("we see. a nodule and scoliosis are seen. A nodule is seen.", ["A nodule and scoliosis are seen."]),
+        ("A nodule is seen. It is cancer. There is scoliosis", ["A nodule is seen."]),
+        ("A large nodule is seen. No pneumothorax. There is a fracture.", []),
+        ("A nodule in the scoliosis. The nodule is scoliosis. A nodule of a nodule. This is an image.", []),
+        ("It shows. There is scoliosis and a nodule, which is malignant.", ["There is scoliosis and a nodule."]),
+        ("The nodule is an image. There is a nodule detector. A nodule in the bone. Nodule, scoliosis.", []),
+        ("", []),
     ],
 )
 def test_only_sentences_that_pass_the_check_are_kept(model, text, kept):
-    brief = Brief.from_answers(model.vocabulary, Answers.from_text(["nodule", "scoliosis"], [], model.vocabulary))
-    assert accepted([text], "it", brief, model.composer, []) == kept
+    assert accepted([text], brief_for(model.reader, "nodule", "scoliosis"), model.check) == kept
 
 
-@pytest.mark.parametrize(
-    ("text", "is_kept"),
-    [
-        ("There is a mass and a cyst in the liver and the kidney.", True),
-        ("A mass in the liver and a cyst in the kidney.", False),
-        ("A mass and a cyst in the liver.", False),
-    ],
-)
-def test_a_writer_does_not_choose_among_several_sites(text, is_kept):
-    keywords = {"mass": "finding", "cyst": "finding", "liver": "anatomy", "kidney": "anatomy"}
-    vocabulary = Vocabulary([Keyword(name, group) for name, group in keywords.items()])
-    composer = Style.from_reports([], Lexicon(vocabulary)).composer(vocabulary)
-    brief = Brief.from_answers(vocabulary, Answers.from_text(list(keywords), [], vocabulary))
-    assert accepted([text], "it", brief, composer, []) == ((text, "it") if is_kept else None)
+def test_a_writer_puts_no_finding_in_a_site_that_was_confirmed_by_itself():
+    own = archive([Keyword("mass"), Keyword("liver", "anatomy")], [])
+    assert accepted(["There is a mass in the liver."], own.brief(["mass", "liver"]), own.check) == ["There is a mass."]
+    assert accepted(["A mass in the liver."], own.brief(["mass: liver"]), own.check) == ["A mass in the liver."]
 
 
 def test_trimming_never_cuts_off_a_doubt(model):
-    brief = Brief.from_answers(model.vocabulary, Answers.from_text(["nodule: possible"], [], model.vocabulary))
-    assert accepted(["There is a nodule, which is possible but small."], "it", brief, model.composer, []) is None
-    kept = accepted(["There is a possible nodule in the rib."], "it", brief, model.composer, [])
-    assert kept == ("There is a possible nodule.", "it")
+    brief = brief_for(model.reader, "nodule: possible")
+    assert accepted(["There is a nodule, which is possible but small."], brief, model.check) == []
+    assert accepted(["There is a possible nodule in the rib."], brief, model.check) == ["There is a possible nodule."]
 
 
 @given(st.data())
@@ -95,13 +84,13 @@ def test_whatever_a_writer_says_its_draft_keeps_the_promise(model, data):
     replies = data.draw(st.dictionaries(names, st.sampled_from([None, "", ": left", ": small, possible"]), min_size=1))
     yes = [name + given for name, given in replies.items() if given is not None]
     no = [name for name, given in replies.items() if given is None]
-    brief = Brief.from_answers(model.vocabulary, Answers.from_text(yes, no, model.vocabulary))
+    prepared = model.prepare([Query("", [], answers_of(Case("", yes=tuple(yes), no=tuple(no)), model.reader))])
     openings = st.sampled_from(["There is", "There is a left", "No", "It shows a small possible", "", "."])
     endings = st.sampled_from([".", " in the spleen.", ", which is gone.", " and", "!"])
     parts = st.tuples(openings, st.sampled_from(list(replies)) | names, endings)
     texts = ["{} {}{}".format(*part) for part in data.draw(st.lists(parts, max_size=6))]
-    kept = accepted([*texts, " ".join(texts)], "it", brief, model.composer, [])
-    assert kept is None or check.faults(kept[0], brief) == []
+    kept = rewritten([*texts, " ".join(texts)], "it", model, prepared)
+    assert kept is None or check.faults(kept.text, prepared.briefs[0]) == []
 
 
 @pytest.mark.parametrize("kind", ["t5", "vit-gpt2"])

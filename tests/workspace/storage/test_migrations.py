@@ -13,6 +13,7 @@ from formats.dicom_files import write
 from PIL import Image
 
 from evidraft import Case, Workspace
+from evidraft.findings import Finding, Status
 from evidraft.workspace.storage import database, schema
 from evidraft.workspace.work import Answer, Reply, Work
 
@@ -45,7 +46,8 @@ def test_a_workspace_of_schema_0001_opens_whole(tmp_path):
     home, scan = released(tmp_path), tmp_path / "scans/a.png"
     tables = "keywords", "cases", "reports", "reviews", "answers", "work", "reviewers"
     before, workspace = rows_of(home, *tables), Workspace(home)
-    assert rows_of(home, *tables) == before and all(before.values())
+    after = rows_of(home, *tables)
+    assert {name: [row[: len(before[name][0])] for row in after[name]] for name in tables} == before
     assert [(case.id, case.images, case.caption) for case in workspace.cases()] == [
         ("imported", (scan,), "A nodule."),
         ("retrieved", (home / RETRIEVED,), None),
@@ -93,3 +95,23 @@ def test_a_backup_has_its_own_uploaded_and_retrieved_images(tmp_path):
     first, *kept = (case.images[0] for case in copy.cases())
     assert first == outside and len(kept) == 3
     assert all(view.is_file() and view.is_relative_to(copy.path) for view in kept)
+
+
+def test_a_reviewed_report_is_read_again_and_its_text_stays_guarded(tmp_path):
+    home = released(tmp_path)
+    with closing(sqlite3.connect(home / "workspace.sqlite")) as stored, stored:
+        misread = (
+            "INSERT INTO reports (case_id, caption, keywords, reviewer, signed) VALUES (?, ?, ?, 'first', '2026-01-01')"
+        )
+        report = stored.execute(
+            misread, ("skipped", "Effusion: None. 8 mm left mass.", '["effusion", "mass"]')
+        ).lastrowid
+        stored.execute("INSERT INTO reviews VALUES (?, '[]', 0, '', '[]', '[]', NULL, 1)", [report])
+    case = next(case for case in Workspace(home).cases() if case.id == "skipped")
+    assert case.keywords == ("mass",)
+    assert case.findings == (Finding("effusion", Status.ABSENT), Finding("mass", side="left", size="8 mm"))
+    with (
+        closing(sqlite3.connect(home / "workspace.sqlite")) as stored,
+        pytest.raises(sqlite3.Error, match="append-only"),
+    ):
+        stored.execute("UPDATE reports SET caption = ''")

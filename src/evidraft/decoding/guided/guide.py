@@ -22,9 +22,9 @@ from evidraft.decoding.guided.mcs import affirmed_words, mentions_of, tag_key, t
 from evidraft.decoding.guided.processor import ALPHA, DMMCSLogitsProcessor
 from evidraft.decoding.search import Guidance, Search, beam_search
 from evidraft.errors import EvidraftError
-from evidraft.reading import english
 from evidraft.reading.corpus import count_patients
-from evidraft.reading.lexicon import natural_name
+from evidraft.reading.parsing.tagging import is_content
+from evidraft.reading.vocabulary import natural_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,7 +65,7 @@ class DMMCS:
                 if count >= least
                 and beside[word] >= TELLING_SHARE * holders[word]
                 and guide.mmcs[key] < 1
-                and english.is_content(word)
+                and is_content(word)
             }
         return guide
 

@@ -9,10 +9,12 @@ from torch.nn.functional import normalize
 from evidraft.decoding.dmmcs import max_cosine_similarity
 from evidraft.decoding.guided.embedding import embed_words
 from evidraft.errors import EvidraftError
-from evidraft.reading.lexicon import Lexicon, natural_name
-from evidraft.reading.mentions import Stance, read
-from evidraft.reading.tokens import words_of
-from evidraft.reading.vocabulary import Vocabulary, key_of
+from evidraft.findings import Status
+from evidraft.reading.reader import Reader
+from evidraft.reading.tokens import tokenize, words_of
+from evidraft.reading.vocabulary import Vocabulary, key_of, natural_name
+
+_READER = Reader(Vocabulary([]))
 
 
 class TagMatch(NamedTuple):
@@ -49,8 +51,11 @@ def mentions_of(
 
 
 def affirmed_words(caption: str) -> list[str]:
-    sentences = read(caption, Lexicon(Vocabulary([])))
-    return [word for s in sentences for word, stance in zip(s.words, s.stances, strict=True) if stance != Stance.DENIED]
+    words = []
+    for sentence in (statement.sentence for statement in _READER.statements(caption)):
+        denied = [sentence.span(piece) for piece in sentence.pieces if piece.status == Status.ABSENT]
+        words += [word for word, start, _ in tokenize(sentence.text) if not any(a <= start < b for a, b in denied)]
+    return words
 
 
 def tag_lists(tags: Sequence[Sequence[str]]) -> list[list[str]]:

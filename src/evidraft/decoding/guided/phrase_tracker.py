@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evidraft.decoding.dmmcs import ENDING_NEGATION, NEGATING
 from evidraft.decoding.guided.goals import Goal, Part
 from evidraft.decoding.guided.hf_tokens import Tokens
-from evidraft.reading import english
+from evidraft.reading.language import attributes, english
 
 FAR = 3  # words after a phrase, from which a preposition no longer ties the next one to it
 PATIENCE = 12  # words after a phrase, from which the next one is pulled in wherever the text has got to
@@ -15,7 +15,7 @@ _LEADING = (
     english.SHOWING_FORMS | english.COPULAS | {"showed", "revealed", "demonstrated", "has", "have", "had", "with"}
 )
 _JOINING = frozenset({",", "and"})
-_BEFORE_A_NOUN = english.ARTICLES | english.DETAILS | {"also"}
+_BEFORE_A_NOUN = english.ARTICLES | attributes.DETAILS | {"also", "some", "again"}
 
 
 @dataclass(eq=False)

@@ -1,12 +1,13 @@
 """What a pretrained writer is told of a case. It is asked for one sentence at a time, since each is checked alone."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from evidraft.drafting.brief import Brief
-from evidraft.drafting.model import Model
-from evidraft.reading import english
+from evidraft.drafting.phrasebook.habits import Habits
+from evidraft.drafting.phrasebook.slots import adjectives_of
+from evidraft.findings import Finding
 from evidraft.reading.vocabulary import STUDY_ROLES, Role
 
 INSTRUCTION = (
@@ -22,31 +23,31 @@ class Request:
     image: Path | None = None
 
 
-def requests_for(brief: Brief, model: Model, images: Sequence[Path]) -> tuple[Request, ...]:
-    """A finding with qualifiers has a sentence of its own, so that no other can take them."""
-    roles = model.vocabulary.roles
-    findings = [k for k in brief.present if roles[k] == Role.FINDING]
-    main = [k for k in findings if k not in brief.qualifiers] or findings[:1]
-    tied = {brief.pictured_side, *brief.sides.values()}
-    setting = [k for k in brief.present if roles[k] != Role.FINDING and (roles[k] != Role.SIDE or k in tied)]
-    groups = [[*setting, *main], *([k] for k in findings if k not in main)]
-    return tuple(_request(group, brief, model, images[0].absolute() if images else None) for group in groups if group)
+def requests_for(brief: Brief, habits: Habits, images: Sequence[Path]) -> tuple[Request, ...]:
+    """A finding with attributes has a sentence of its own, so that no other can take them."""
+    names, roles = habits.vocabulary.names, habits.vocabulary.roles
+    findings = [finding for finding in brief.findings if finding.holds]
+    main = [finding for finding in findings if not finding.qualifiers] or findings[:1]
+    study = [Finding(names[k]) for k in brief.present if roles[k] in HEADINGS["Study"]]
+    groups = [[*study, *main], *([finding] for finding in findings if finding not in main)]
+    image = images[0].absolute() if images else None
+    return tuple(
+        Request(prompt_for(group, habits), tuple(_worded(f, habits) for f in group if f not in study), image)
+        for group in groups
+        if group
+    )
 
 
-def prompt_for(stated: Collection[int], qualifiers: Mapping[int, Sequence[str]], model: Model) -> str:
+def prompt_for(stated: Sequence[Finding], habits: Habits) -> str:
+    vocabulary = habits.vocabulary
     lines = {
-        heading: ", ".join(_worded(k, qualifiers, model) for k in sorted(stated) if model.vocabulary.roles[k] in roles)
+        heading: ", ".join(_worded(f, habits) for f in stated if vocabulary.roles[vocabulary.index(f.keyword)] in roles)
         for heading, roles in HEADINGS.items()
     }
     return "\n".join([INSTRUCTION, *(f"{heading}: {line}." for heading, line in lines.items() if line)])
 
 
-def _request(group: list[int], brief: Brief, model: Model, image: Path | None) -> Request:
-    tags = [_worded(k, brief.qualifiers, model) for k in group if model.vocabulary.roles[k] not in HEADINGS["Study"]]
-    return Request(prompt_for(group, brief.qualifiers, model), tuple(tags), image)
-
-
-def _worded(keyword: int, qualifiers: Mapping[int, Sequence[str]], model: Model) -> str:
-    """A side stands last among the qualifiers: a small left effusion."""
-    given = sorted(qualifiers.get(keyword, ()), key=lambda qualifier: qualifier.lower() in english.SIDES)
-    return " ".join([*given, model.description.style.terms[keyword].text])
+def _worded(finding: Finding, habits: Habits) -> str:
+    """Such as "small left effusion"."""
+    words = adjectives_of(finding) or finding.qualifiers
+    return " ".join([*words, habits.term(habits.vocabulary.index(finding.keyword))])

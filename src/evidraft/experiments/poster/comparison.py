@@ -27,8 +27,7 @@ from evidraft.learning.metrics import bleu, finding_f1, metric_tokens, rouge_l
 from evidraft.parallel import batches
 from evidraft.progress import track
 from evidraft.reading.corpus import is_placeholder_caption
-from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Role, Vocabulary
 from evidraft.settings import Settings
 from evidraft.workspace import Workspace
@@ -92,17 +91,17 @@ class Comparison:
             cases = cases[:: (len(cases) - 1) // self._plan.most_to_tune_on + 1]
         file = f"{type(model).__name__}-{side}-{search}-{alpha}.json"
         written = json.loads(self._kept(file, lambda: json.dumps(self._write(model, cases, search, alpha)).encode()))
-        texts, lexicon = written["texts"], Lexicon(Vocabulary(Workspace(self._out / "workspace").keywords()))
-        true = [set(map(lexicon.vocabulary.get, case.keywords or ())) - {None} for case in cases]
-        tags = [set(map(lexicon.vocabulary.index, self.tags[case.id])) for case in cases]
+        texts, reader = written["texts"], Reader(Vocabulary(Workspace(self._out / "workspace").keywords()))
+        true = [set(map(reader.vocabulary.get, case.keywords or ())) - {None} for case in cases]
+        tags = [set(map(reader.vocabulary.index, self.tags[case.id])) for case in cases]
         ours, theirs = [metric_tokens(text) for text in texts], [metric_tokens(_text(case)) for case in cases]
-        stated = sum(len(own & stated_keywords(text, lexicon)) for own, text in zip(tags, texts, strict=True))
+        stated = sum(len(own & reader.stated(text)) for own, text in zip(tags, texts, strict=True))
         bleu1, *_, bleu4 = bleu(ours, theirs)
         return MethodScores(
             bleu1,
             bleu4,
             rouge_l(ours, theirs),
-            finding_f1(texts, true, lexicon).micro,  # type: ignore[arg-type]
+            finding_f1(texts, true, reader).micro,  # type: ignore[arg-type]
             stated / max(sum(map(len, tags)), 1),
             1000 * written["seconds"] / len(cases),
         )

@@ -15,6 +15,7 @@ from evidraft.formats.datasets.layout import image_folder, main_file, read_json,
 from evidraft.formats.intake import Intake
 from evidraft.formats.rows import MOST_BYTES
 from evidraft.formats.tables import split_named
+from evidraft.reading.sections import joined
 
 # Under a heading that is only a site, the finding is a qualifier: "Aorta/tortuous", "Lung/hypoinflation".
 _SITES = {
@@ -45,7 +46,8 @@ def read_open_i(path: Path) -> Intake | None:
         views = tuple(images / f"{image.attrib['id']}.png" for image in root.iter("parentImage"))
         keywords = _keywords(tag.text or "" for tag in root.iterfind("MeSH/major"))
         caption = _caption(sections.get("FINDINGS"), sections.get("IMPRESSION"))
-        found.cases.append(Case(study, study, views, keywords, caption))
+        indication, comparison = (_text(sections.get(name)) for name in ("INDICATION", "COMPARISON"))
+        found.cases.append(Case(study, study, views, keywords, caption, indication=indication, comparison=comparison))
     return found
 
 
@@ -65,9 +67,13 @@ def read_kaggle(path: Path) -> Intake | None:
                 images=tuple(views[row.cells["uid"]]),
                 keywords=_keywords(row.items("MeSH")),
                 caption=_caption(row.cells["findings"], row.cells["impression"]),
+                indication=_text(row.cells.get("indication")),
+                comparison=_text(row.cells.get("comparison")),
                 origin=f"{reports}, line {row.number}",
             )
-            for row in read_table(reports, "uid", "MeSH", "findings", "impression")
+            for row in read_table(
+                reports, "uid", "MeSH", "findings", "impression", optional=("indication", "comparison")
+            )
         ]
     )
 
@@ -88,7 +94,7 @@ def read_r2gen(path: Path) -> Intake | None:
             views = tuple(images / name for name in item["image_path"])
             split = split_named(item.get("split") or key, str(annotation))  # one copy has blanks for the key "test"
             found.cases.append(
-                Case(item["id"], patient, views, tags.get(patient), _caption(item["report"]), split=split)
+                Case(item["id"], patient, views, tags.get(patient), _caption(item["report"], None), split=split)
             )
     return found
 
@@ -108,8 +114,12 @@ def _xml_files(source: Path) -> Iterator[tuple[str, bytes]]:
         raise TableError(f"{source}: not a whole tar archive; download it again") from None
 
 
-def _caption(*sections: str | None) -> str | None:
-    return " ".join(" ".join(filter(None, sections)).split()) or None
+def _caption(findings: str | None, impression: str | None) -> str | None:
+    return joined({"findings": _text(findings), "impression": _text(impression)}) or None
+
+
+def _text(text: str | None) -> str:
+    return " ".join((text or "").split())
 
 
 def _keywords(tags: Iterable[str]) -> tuple[str, ...] | None:

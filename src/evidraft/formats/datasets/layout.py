@@ -24,6 +24,6 @@ def read_json(path: Path) -> Any:
     return parse_json(read_text(path), path)
 
 
-def read_table(path: Path, *headings: str) -> Iterator[Row]:
+def read_table(path: Path, *headings: str, optional: tuple[str, ...] = ()) -> Iterator[Row]:
     """A table that must have all these columns."""
-    return read_rows(path, Columns(dict.fromkeys(headings, ()), {heading: heading for heading in headings}))
+    return read_rows(path, Columns(dict.fromkeys(headings + optional, ()), {heading: heading for heading in headings}))

@@ -9,6 +9,7 @@ from evidraft.formats.datasets.layout import main_file, read_table
 from evidraft.formats.intake import Intake
 from evidraft.formats.rows import Row, read_text
 from evidraft.formats.tables import split_named
+from evidraft.reading.sections import joined
 
 LABELS = (
     *("Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Enlarged Cardiomediastinum", "Fracture", "Lung Lesion"),
@@ -58,6 +59,10 @@ def _keywords(row: Row) -> tuple[str, ...]:
 def _caption(report: str) -> str | None:
     """The findings and the impression. The rest is history, which no image shows."""
     _, *parts = _HEADING.split(report)
-    sections = zip(parts[::2], parts[1::2], strict=True)
-    kept = (text for heading, text in sections if re.search("FINDING|IMPRESSION|CONCLUSION", heading))
-    return " ".join(" ".join(kept).split()) or None
+    sections = list(zip(parts[::2], parts[1::2], strict=True))
+    findings = (text for heading, text in sections if "FINDING" in heading)
+    impression = (text for heading, text in sections if re.search("^(?!.*FINDING).*(IMPRESSION|CONCLUSION)", heading))
+    return (
+        joined({"findings": " ".join(" ".join(findings).split()), "impression": " ".join(" ".join(impression).split())})
+        or None
+    )

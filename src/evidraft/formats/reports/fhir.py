@@ -6,9 +6,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from evidraft.formats.dicom.uids import derived_uuid
-from evidraft.formats.reports.document import Document
+from evidraft.formats.reports.document import Document, split_code
 
 _CODE = {"system": "http://loinc.org", "code": "18748-4", "display": "Diagnostic imaging study"}
+_SYSTEMS = {
+    **{"SCT": "http://snomed.info/sct", "RADLEX": "http://radlex.org", "LN": "http://loinc.org"},
+    **{"I10": "http://hl7.org/fhir/sid/icd-10", "MSH": "https://www.nlm.nih.gov/mesh"},
+}
 
 
 def as_resource(document: Document) -> bytes:
@@ -24,6 +28,17 @@ def as_bundle(documents: Iterable[Document]) -> Iterator[bytes]:
         yield json.dumps({"fullUrl": f"urn:uuid:{report['id']}", "resource": report}, ensure_ascii=False).encode()
         is_empty = False
     yield b"}\n" if is_empty else b"\n]}\n"
+
+
+def _conclusions(document: Document) -> list[dict[str, Any]]:
+    codes = {own.finding.keyword: own.code for own in document.findings if own.finding.holds and own.code}
+    names = document.case.keywords if document.case.keywords is not None else codes
+    return [{"text": name} | ({"coding": [_coding(codes[name], name)]} if name in codes else {}) for name in names]
+
+
+def _coding(code: str, name: str) -> dict[str, str]:
+    scheme, value = split_code(code)
+    return ({"system": _SYSTEMS.get(scheme, scheme)} if scheme else {}) | {"code": value, "display": name}
 
 
 def _report(document: Document) -> dict[str, Any]:
@@ -44,7 +59,7 @@ def _report(document: Document) -> dict[str, Any]:
             for study in document.studies
         ],
         "conclusion": text,
-        "conclusionCode": [{"text": name} for name in case.keywords or ()] if document.verified else [],
+        "conclusionCode": _conclusions(document) if document.verified else [],
         "presentedForm": [
             {"contentType": "text/plain; charset=utf-8", "data": base64.b64encode(text.encode()).decode()}
         ],

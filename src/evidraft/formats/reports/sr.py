@@ -15,9 +15,10 @@ from pydicom.multival import MultiValue
 from pydicom.valuerep import DA, TM, validate_value
 
 from evidraft.errors import ReportError
+from evidraft.findings import Status
 from evidraft.formats.dicom.header import header_of
 from evidraft.formats.dicom.uids import Uids, derived_uid
-from evidraft.formats.reports.document import Document
+from evidraft.formats.reports.document import Document, split_code
 from evidraft.images.dicom import read_dataset, reading
 from evidraft.images.files import file_and_frame
 from evidraft.images.pixels import file_digest, read_shown
@@ -95,6 +96,7 @@ def _report(document: Document, study: Dataset, images: list[tuple[Dataset, list
         setattr(report, keyword, [*report.get(keyword, ()), listed])
     findings = [
         _item("TEXT", _FINDING, TextValue=text),
+        *(_item("CODE", _FINDING, ConceptCodeSequence=[_code(concept)]) for concept in _concepts(document)),
         *(_item("IMAGE", _SOURCE, ReferencedSOPSequence=[_reference(image, frames)]) for image, frames in images),
     ]
     report.update(_container(_TITLE, [_container(_FINDINGS, findings)]))
@@ -125,8 +127,19 @@ def _instance(study: Dataset, sop_class: str, series: str, instance: str) -> Dat
 
 def _item(kind: str, name: tuple[str, str, str], **value: object) -> Dataset:
     """A content item (PS3.3 C.17.3)."""
-    code = _dataset(CodeValue=name[0], CodingSchemeDesignator=name[1], CodeMeaning=name[2])
-    return _dataset(ValueType=kind, ConceptNameCodeSequence=[code], **value)
+    return _dataset(ValueType=kind, ConceptNameCodeSequence=[_code(name)], **value)
+
+
+def _code(concept: tuple[str, str, str]) -> Dataset:
+    value = {"CodeValue" if len(concept[0]) <= 16 else "LongCodeValue": concept[0]}
+    return _dataset(**value, CodingSchemeDesignator=concept[1], CodeMeaning=concept[2])
+
+
+def _concepts(document: Document) -> list[tuple[str, str, str]]:
+    """The coded findings that a signed report states as certain. A scheme's name has at most 16 characters."""
+    present = (own for own in document.findings if own.finding.status == Status.PRESENT and document.verified)
+    coded = dict.fromkeys((*reversed(split_code(own.code)), own.finding.keyword[:LONGEST_NAME]) for own in present)
+    return [(value, scheme, name) for value, scheme, name in coded if re.fullmatch(r"\w{1,16}", scheme)]
 
 
 def _container(name: tuple[str, str, str], items: list[Dataset]) -> Dataset:

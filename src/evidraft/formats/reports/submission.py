@@ -12,6 +12,7 @@ from evidraft.files import save
 from evidraft.formats.datasets.imageclef import CUI
 from evidraft.formats.reports import Submission
 from evidraft.images.files import PICTURE_SUFFIXES
+from evidraft.reading.sections import asserting_text
 from evidraft.reading.vocabulary import Keyword
 
 if TYPE_CHECKING:
@@ -26,7 +27,10 @@ def write_submission(path: Path, results: Sequence["Result"], task: Submission, 
     if twice := [name for name, count in Counter(ids).items() if count > 1]:
         raise ReportError(f"a submission takes each id once, and '{twice[0]}' occurs twice")
     if task in (Submission.CAPTIONS, Submission.CAPTIONS_2023):
-        heading, values = "Caption", [" ".join(r.drafts[0].text.split()) if r.drafts else "" for r in results]
+        heading, values = (
+            "Caption",
+            [" ".join(asserting_text(r.drafts[0].text).split()) if r.drafts else "" for r in results],
+        )
     else:
         cuis = {k.name: term for k in keywords for term in (k.name, *k.implied_by) if CUI.fullmatch(term)}
         if not cuis:

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from itertools import chain
 from typing import Any
 
+from evidraft.findings import Finding
 from evidraft.formats.reports.document import Document
 from evidraft.formats.rows import csv_lines
 
@@ -21,7 +23,9 @@ COLUMNS = (
     "header",
     "study",
     "draft",
+    *("yes", "no", "unsure", "say", "rest_normal", "answered_by", "findings", "indication", "comparison", "used_for"),
 )
+_FIELDS = [field.name for field in fields(Finding)]
 
 
 def as_jsonl(documents: Iterable[Document]) -> Iterator[bytes]:
@@ -30,8 +34,14 @@ def as_jsonl(documents: Iterable[Document]) -> Iterator[bytes]:
 
 def as_csv(documents: Iterable[Document]) -> Iterator[bytes]:
     records = (_record(document).values() for document in documents)
-    rows = ([";".join(value) if isinstance(value, list) else value or "" for value in row] for row in records)
+    rows = (list(map(_cell, row)) for row in records)
     return csv_lines(chain([COLUMNS], rows))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return json.dumps(value, ensure_ascii=False) if value and isinstance(value[0], dict) else ";".join(value)
+    return "yes" if value is True else value or ""
 
 
 def _record(document: Document) -> dict[str, Any]:
@@ -43,12 +53,24 @@ def _record(document: Document) -> dict[str, Any]:
         list(map(str, case.images)),
         None if case.keywords is None else list(case.keywords),
         document.text if verified else None,
-        "signed" if verified else "unverified",
+        "signed" if verified else "unverified" if document.text else "unsigned",
         case.reviewer or None,
         document.time.isoformat() if verified else None,
         case.split,
         [f"{group}={term}" for group, term in case.header],
         document.studies,
-        None if verified else document.text,
+        None if verified else document.text or None,
+        *map(list, (case.yes, case.no, case.unsure)),
+        case.say or None,
+        case.rest_normal,
+        [f"{keyword}={reviewer}" for keyword, reviewer in case.answered_by],
+        [
+            {name: getattr(own.finding, name) for name in _FIELDS}
+            | {"code": own.code or None, "source": own.source, "by": own.by or None}
+            for own in document.findings
+        ],
+        case.indication or None,
+        case.comparison or None,
+        document.used_for,
     )
     return dict(zip(COLUMNS, values, strict=True))

@@ -25,6 +25,7 @@ export class Editor {
   focus() {
     this.#area.focus();
     this.#area.setSelectionRange(this.#area.value.length, this.#area.value.length);
+    if (!this.#area.value) this.#complete();
   }
 
   render() {
@@ -33,24 +34,38 @@ export class Editor {
     const buttons = drafts.map((draft, at) => {
       const attributes = { class: "draft", title: draft.text, onclick: () => session.pick(at) };
       const picked = session.work.text === null && draft === session.pickedDraft;
-      const text = element("span", {}, marked(draft.text, draft.guessed));
-      return element("button", { ...attributes, "aria-pressed": picked }, element("kbd", {}, at + 1), text);
+      const text = element("span", {}, marked(draft.text, [...draft.guessed, ...draft.unapproved]));
+      const note = draft.unapproved.length > 0 && element("small", { class: "dim" }, "unapproved wording");
+      return element("button", { ...attributes, "aria-pressed": picked }, element("kbd", {}, at + 1), text, note);
     });
-    const none = element("p", { class: "dim" }, "Nothing is sure enough to write yet. Answer a question, or type.");
+    const none = element("p", { class: "dim" }, "Nothing is sure enough to write yet. Give findings, call the rest normal, or type.");
     byId("drafts").replaceChildren(...(buttons.length ? buttons : [none]));
     byId("conflicts").replaceChildren(...conflicts.map((conflict) => element("li", {}, conflict)));
 
-    if (this.#area.value !== session.text) this.#area.value = session.text;
+    this.#show(session.text);
     this.#area.readOnly = session.isLocked;
-    const spans = session.work.text === null ? (session.pickedDraft?.guessed ?? []) : moved(report, session.text);
+    const picked = session.work.text === null && session.pickedDraft;
+    const spans = picked ? [...picked.guessed, ...picked.unapproved] : moved(report, session.text);
     const completion = element("span", { id: "completion" }, this.#completion);
     byId("backdrop").replaceChildren(...marked(session.text, spans), completion, "\n");
     byId("backdrop").scrollTop = this.#area.scrollTop;
     byId("editor-hint").replaceChildren(...this.#hint(spans));
   }
 
+  /** A new draft keeps a selection of everything, so that typing still replaces it. */
+  #show(text) {
+    const area = this.#area;
+    if (area.value === text) return;
+    const isAll = area.selectionStart === 0 && area.selectionEnd === area.value.length;
+    area.value = text;
+    if (isAll && document.activeElement === area) area.select();
+  }
+
   #hint(spans) {
-    if (this.#completion) return [element("kbd", {}, "Tab"), " accepts the grey words"];
+    if (this.#completion.trim())
+      return [element("kbd", {}, "Tab"), " accepts the grey words, ", element("kbd", {}, "→"), " the next one"];
+    if (this.session.work.text === null && this.session.pickedDraft?.unapproved.length)
+      return [element("mark", {}, "Marked words"), " are the archive’s, and nobody has approved them for this finding."];
     if (spans.length) return [element("mark", {}, "Marked words"), " rest on a prediction. Signing acknowledges them."];
     return this.session.work.text === null ? [] : ["Your text. New answers leave it as it is."];
   }
@@ -65,9 +80,10 @@ export class Editor {
   async #complete() {
     const { session } = this;
     const { work } = session;
-    const isAtEnd = () => document.activeElement === this.#area && this.#area.selectionStart === work.text?.length;
+    const isAtEnd = () => document.activeElement === this.#area && this.#area.selectionStart === session.text.length;
     if (!isAtEnd()) return;
-    const { text } = await post(`/cases/${session.sheet.ref}/completion`, work).catch(() => ({ text: "" }));
+    const body = { ...work, text: session.text };
+    const { text } = await post(`/cases/${session.sheet.ref}/completion`, body).catch(() => ({ text: "" }));
     if (session === this.session && session.work === work && isAtEnd()) this.#offer(text);
   }
 
@@ -78,9 +94,14 @@ export class Editor {
   }
 
   #key(event) {
-    if (event.key === "Tab" && !event.shiftKey && this.#completion) {
+    const isTab = event.key === "Tab" && !event.shiftKey;
+    // Tab stays in the report even with nothing to accept: the next letters would answer questions. Escape leaves.
+    if (isTab || (event.key === "ArrowRight" && !event.shiftKey && this.#completion)) {
       event.preventDefault();
-      document.execCommand("insertText", false, this.#completion); // unlike setRangeText, Ctrl+Z takes it back
+      const taken = isTab ? this.#completion : this.#completion.match(/^[^\p{L}\p{N}]*[\p{L}\p{N}]*/u)[0];
+      const rest = this.#completion.slice(taken.length);
+      if (taken) document.execCommand("insertText", false, taken); // unlike setRangeText, Ctrl+Z takes it back
+      this.#offer(rest);
     } else if (event.key !== "Shift") this.#offer("");
   }
 }

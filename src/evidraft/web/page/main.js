@@ -1,5 +1,6 @@
 // Which view is shown, and where keys go.
 
+import { Refusal } from "./api.js";
 import * as curate from "./curate.js";
 import { byId, element, toast } from "./dom.js";
 import * as progress from "./progress.js";
@@ -10,6 +11,8 @@ import * as worklist from "./worklist.js";
 const VIEWS = { review, worklist, curate, progress };
 const STATUS_EVERY = 4000; // ms
 const KEYS = [
+  ["f", "Give findings in your own words"],
+  [".", "Rest normal"],
   ["y n t", "Yes, no, can’t tell"],
   ["l r b", "Left, right, bilateral"],
   ["m o v", "Mild, moderate, severe"],
@@ -21,7 +24,7 @@ const KEYS = [
   ["1 2 3", "Pick a draft"],
   ["4", "Take the pretrained writer’s draft"],
   ["e Esc", "Enter and leave the report"],
-  ["Tab", "Accept a completion"],
+  ["Tab →", "Accept a completion, or its next word"],
   ["Ctrl+Enter", "Sign"],
   ["u", "Undo"],
   ["k", "Skip the case"],
@@ -70,7 +73,10 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   if (!event.repeat || event.key.startsWith("Arrow")) action(); // a key that is held down answers and signs once
 });
-addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, true));
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason instanceof Refusal) event.preventDefault(); // no fault of the page's
+  toast(event.reason.message, true);
+});
 addEventListener("hashchange", route);
 
 byId("show-keys").onclick = () => byId("keys").showModal();

@@ -11,7 +11,7 @@ export class Offer {
   #offer; // null where the workspace has no such writer
 
   render(session) {
-    const asked = JSON.stringify(session.work.answers);
+    const asked = JSON.stringify(session.sheet.work, ["answers", "keyword", "reply", "qualifiers", "say", "rest_normal"]);
     if (session !== this.#session) this.#offer = undefined;
     if (session !== this.#session || (asked !== this.#asked && this.#offer !== null)) {
       this.#session = session;
@@ -45,7 +45,7 @@ export class Offer {
   async #ask(session, asked) {
     const isWanted = () => session === this.#session && asked === this.#asked;
     while (isWanted()) {
-      const offer = await post(`/cases/${session.sheet.ref}/pretrained`, { answers: JSON.parse(asked) }).catch(
+      const offer = await post(`/cases/${session.sheet.ref}/pretrained`, JSON.parse(asked)).catch(
         (refusal) => this.#offer && { writer: this.#offer.writer, problem: refusal.message },
       );
       if (!isWanted()) return;

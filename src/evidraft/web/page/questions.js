@@ -19,7 +19,7 @@ export class Questions {
   /** `onFocus` is called with the keyword under the cursor. */
   constructor(session, onFocus) {
     Object.assign(this, { session, onFocus });
-    this.#rows = session.work.answers.map((answer) => answer.keyword);
+    this.#rows = [...new Set(session.work.answers.map((answer) => answer.keyword))];
     this.wanted = Math.max(ROUND, this.#rows.length);
     this.#cursor = this.#rows.length;
   }
@@ -84,9 +84,11 @@ export class Questions {
     const { session } = this;
     const isRuledOut = (keyword) =>
       session.lineOf(keyword)?.excludes.some((rival) => session.answerTo(rival)?.reply === "yes");
-    const stays = (row, at) => session.answerTo(row) || (at === this.#cursor && !isRuledOut(row));
+    const isSaid = (row) => session.sheet.suggestions.findings.some((finding) => finding.keyword === row);
+    const stays = (row, at) => session.answerTo(row) || (at === this.#cursor && !isRuledOut(row) && !isSaid(row));
     const kept = this.#rows.map((row, at) => (stays(row, at) ? row : null));
-    const missing = session.work.answers.map((answer) => answer.keyword).filter((name) => !kept.includes(name));
+    const answered = new Set(session.work.answers.map((answer) => answer.keyword));
+    const missing = [...answered].filter((name) => !kept.includes(name));
     const asked = session.sheet.suggestions.questions.filter((name) => !session.answerTo(name) && !isRuledOut(name));
     const fresh = [...missing, ...asked.filter((name) => !kept.includes(name))];
     const current = kept[this.#cursor];

@@ -4,6 +4,7 @@ import { post } from "./api.js";
 import { byId, confirmed, element, toast, when } from "./dom.js";
 import { Editor } from "./editor.js";
 import { findKeyword } from "./finder.js";
+import { Findings } from "./findings.js";
 import { Insight } from "./insight.js";
 import { Offer } from "./offer.js";
 import { QUALIFIERS, Questions } from "./questions.js";
@@ -11,21 +12,34 @@ import { Session } from "./session.js";
 import { refreshStatus } from "./status.js";
 import { Viewer } from "./viewer.js";
 
+const READING = 1500; // ms in which nobody reads a report: a signing that soon is the last one's key again
 const NUDGE = 30; // pixels of drag that a key stands for
 
 const viewer = new Viewer();
 const editor = new Editor();
+const findings = new Findings();
 const insight = new Insight(viewer);
 const offer = new Offer();
 let session = null;
 let questions = null;
 let lastSigned = null;
 let isLeaving = false;
+let loading = null;
+let handedAt = -Infinity; // when the case came by itself, after another was left
 
 export async function enter(ref) {
   await session?.flush();
   if (session && !session.isSaved && !session.stale) return render(); // leaving now would lose the unsaved work
-  show(await post(ref ? `/cases/${ref}/open` : "/next"));
+  await load(ref ? `/cases/${ref}/open` : "/next");
+}
+
+/** No case is live until the one that was asked for last has come, so no key can reach the wrong patient. */
+async function load(path) {
+  session = null;
+  byId("sheet").hidden = true;
+  const asked = (loading = post(path));
+  const sheet = await asked;
+  if (asked === loading) show(sheet);
 }
 
 function show(sheet) {
@@ -33,7 +47,8 @@ function show(sheet) {
   byId("sheet").hidden = !sheet;
   if (!byId("review").hidden) history.replaceState(null, "", sheet ? `#review/${sheet.ref}` : "#review");
   document.activeElement?.blur();
-  session = sheet && new Session(sheet, render, (refusal) => toast(refusal.message, true));
+  const refused = ({ message }, isOfLine) => (isOfLine ? findings.refuse(message) : toast(message, true));
+  session = sheet && new Session(sheet, render, refused);
   if (!sheet) return;
   questions = new Questions(session, (keyword, chosen) => {
     insight.show(sheet.ref, keyword);
@@ -41,6 +56,7 @@ function show(sheet) {
   });
   viewer.open(sheet);
   editor.open(session);
+  findings.open(session);
   render();
 }
 
@@ -55,6 +71,7 @@ function render() {
   byId("sign").disabled = session.isLocked || !session.text.trim();
   byId("undo").disabled = !session.canUndo;
   questions.render();
+  findings.render();
   editor.render();
   offer.render(session);
 }
@@ -71,6 +88,7 @@ function notices() {
     holder && `${holder} is reviewing this case. You can read it.`,
     latest &&
       `${latest.reviewer ? `Signed by ${latest.reviewer}` : "Imported"}, ${when(latest.signed)}. An amendment keeps that report in the history.`,
+    session.sheet.indication && `Indication: ${session.sheet.indication}`,
     suggestions.problem,
     suggestions.unfamiliar &&
       "Unfamiliar image, unlike those the model learned from. Only your answers are drafted.",
@@ -84,18 +102,21 @@ async function leave(action) {
   isLeaving = true;
   try {
     if (!(await action())) return;
-    session = null;
     refreshStatus();
-    show(await post("/next"));
+    await load("/next");
+    handedAt = performance.now();
   } finally {
     isLeaving = false;
   }
 }
 
 async function sign() {
+  const isUnread = performance.now() - handedAt < READING && !session.canUndo;
+  if (isUnread) return toast("This is the next case. Read it, then sign.", true);
   const read = session.text;
+  findings.commit();
   await session.flush();
-  if (session.isLocked || !session.isSaved) return false;
+  if (session.isLocked || !session.isSaved || findings.isPending) return false;
   if (session.text !== read) return toast("Your last answer changed the draft. Read it, then sign.", true);
   const { conflicts } = session.sheet.suggestions;
   if (conflicts.length && !(await confirmed("The text and your answers disagree", conflicts, "Sign anyway")))
@@ -131,6 +152,8 @@ const onCase = {
   "/": find,
   ...Object.fromEntries([1, 2, 3].map((key) => [key, () => session.pick(key - 1)])),
   4: () => offer.take(),
+  f: () => findings.focus(),
+  ".": () => session.toggleRestNormal(),
   e: () => editor.focus(),
   u: () => session.undo(),
   k: () => leave(skip),
@@ -152,9 +175,9 @@ const onCase = {
 
 export function actionFor(key) {
   if (key === "z") return () => lastSigned && enter(lastSigned);
-  return session && !isLeaving ? onCase[key] : null;
+  return session && !isLeaving ? (onCase[key] ?? onCase[key.toLowerCase()]) : null; // Caps Lock may be on
 }
 
-const BUTTONS = { more: "a", find: "/", undo: "u", skip: "k", sign: "Ctrl+Enter" };
+const BUTTONS = { "rest-normal": ".", more: "a", find: "/", undo: "u", skip: "k", sign: "Ctrl+Enter" };
 const TOOLS = { "tool-window": "w", "tool-invert": "i", "tool-look": "h", "tool-fit": "0" };
 for (const [id, key] of Object.entries({ ...BUTTONS, ...TOOLS })) byId(id).onclick = () => actionFor(key)?.();

@@ -14,7 +14,7 @@ export class Session {
   #lastAction = performance.now();
   #typing = false;
 
-  /** `onChange` is called whenever there is something new to show, and `onRefusal` with a Refusal. */
+  /** `onChange` is called whenever there is something new to show, and `onRefusal` with a Refusal and whether it is of the line. */
   constructor(sheet, onChange, onRefusal) {
     Object.assign(this, { sheet, work: sheet.work, onChange, onRefusal, stale: false });
     const unsent = JSON.parse(sessionStorage.getItem(UNSENT));
@@ -61,8 +61,19 @@ export class Session {
     const rivals = reply === "yes" ? (this.lineOf(keyword)?.excludes ?? []) : [];
     const isReplaced = (other) =>
       other.keyword === keyword || (other.reply === "yes" && rivals.includes(other.keyword));
-    const others = this.work.answers.filter((other) => !isReplaced(other));
-    this.#change({ answers: reply ? [...others, { keyword, reply, qualifiers }] : others });
+    // A keyword may be confirmed several times. Another yes changes the first of them, and leaves the rest.
+    const first = this.answerTo(keyword);
+    const stays = (other) => reply === "yes" && other.reply === "yes" && other.keyword === keyword && other !== first;
+    const others = this.work.answers.filter((other) => stays(other) || !isReplaced(other));
+    this.#change({ answers: reply ? [{ keyword, reply, qualifiers }, ...others].sort(this.#inOrder()) : others });
+  }
+
+  say(say) {
+    this.#change({ say });
+  }
+
+  toggleRestNormal() {
+    this.#change({ rest_normal: !this.work.rest_normal });
   }
 
   pick(index) {
@@ -100,6 +111,13 @@ export class Session {
   /** Lets go of work that the server has refused as stale. */
   discard() {
     sessionStorage.removeItem(UNSENT);
+  }
+
+  /** A new answer goes last, and a changed one keeps its place. */
+  #inOrder() {
+    const names = this.work.answers.map((answer) => answer.keyword);
+    const place = ({ keyword }) => (names.includes(keyword) ? names.indexOf(keyword) : names.length);
+    return (one, other) => place(one) - place(other);
   }
 
   #origin() {
@@ -141,9 +159,10 @@ export class Session {
       try {
         this.sheet = { ...(await put(`/cases/${this.sheet.ref}/work`, { revision: this.sheet.revision, work })), work };
       } catch (refusal) {
-        this.onRefusal(refusal);
-        if (refusal.status === 422 && work.answers !== this.sheet.work.answers) {
-          this.work = { ...this.work, answers: this.sheet.work.answers };
+        const { answers, say } = this.sheet.work;
+        this.onRefusal(refusal, refusal.status === 422 && work.say !== say);
+        if (refusal.status === 422 && (work.answers !== answers || work.say !== say)) {
+          this.work = { ...this.work, ...(work.say === say ? { answers } : { say }) };
           continue;
         }
         this.stale = refusal.status === 409;

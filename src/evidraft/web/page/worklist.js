@@ -62,7 +62,11 @@ export function actionFor(key) {
 }
 
 byId("search").oninput = byId("filter").onchange = enter;
-byId("search").onkeydown = (event) => ["ArrowDown", "Enter"].includes(event.key) && (event.preventDefault(), move(1));
+byId("search").onkeydown = (event) => {
+  if (!["ArrowDown", "Enter"].includes(event.key)) return;
+  event.preventDefault();
+  move(1);
+};
 byId("choose-files").onclick = () => byId("files").click();
 byId("files").onchange = (event) => upload([...event.target.files]);
 byId("worklist").ondragover = (event) => event.preventDefault();

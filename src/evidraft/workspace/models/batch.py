@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from evidraft.cases import Case, Problem
 from evidraft.cluster import spread
 from evidraft.drafting.model import Description, Model, Query
-from evidraft.drafting.pretrained.accepting import accepted
+from evidraft.drafting.pretrained.accepting import rewritten
 from evidraft.drafting.pretrained.request import requests_for
 from evidraft.drafting.results import Result
 from evidraft.errors import AnswerError, ImageError
@@ -22,14 +22,14 @@ from evidraft.learning.resizing import grown
 from evidraft.parallel import batches
 from evidraft.progress import track
 from evidraft.reading.answers import Answers
-from evidraft.reading.header import answers_of
+from evidraft.reading.resolving import answers_of
 from evidraft.settings import DRAFTS, Writer
 from evidraft.workspace.models.features import views_of
 from evidraft.workspace.models.weights import load_version
 from evidraft.workspace.models.writer import Pretrained, Writers
 from evidraft.workspace.storage.cases import StoredCase
 from evidraft.workspace.storage.folder import MODELS
-from evidraft.workspace.work import settled, work_on
+from evidraft.workspace.work import work_on
 
 BATCH = 32
 _OUTCOMES = TypeAdapter(list[Result | Problem], config={"defer_build": True})
@@ -62,14 +62,20 @@ class Drafter:
     def draft_stored(self, stored: Sequence[StoredCase]) -> Iterator[Result | Problem]:
         """The workspace's own cases, with their saved answers."""
         for batch in batches(stored, BATCH):
-            given = (work_on(item.case, item.feedback, None).answers for item in batch)
-            answers = [settled(item.case, own, self.model.vocabulary) for item, own in zip(batch, given, strict=True)]
+            reader = self.model.reader
+            answers = [work_on(item.case, item.feedback, None).feedback.settled(item.case, reader) for item in batch]
             yield from self._drafted([item.case for item in batch], answers)
 
     def fingerprint(self) -> str:
         """Differs between any two drafters that could word a case differently."""
-        files = sorted((self.workspace / MODELS / f"{self.model.version:04}").iterdir())
-        choices = (self.writer, self.model.version, self.model.vocabulary.names, self.pretrained)
+        files = sorted((self.workspace / MODELS).glob(f"{self.model.version:04}/*"))
+        choices = (
+            self.writer,
+            self.model.version,
+            self.model.vocabulary.keywords,
+            self.model.description.templates,
+            self.pretrained,
+        )
         return hashlib.sha256(ascii([*choices, *map(file_digest, files)]).encode()).hexdigest()
 
     @cached_property
@@ -82,15 +88,15 @@ class Drafter:
         if not (self.pretrained and result.drafts):
             return result
         prepared = self.model.prepare([query])
-        texts = self.pretrained.author.write(requests_for(prepared.briefs[0], self.model, case.images))
-        if not (kept := accepted(texts, self.pretrained.label, prepared.briefs[0], self.model.composer, result.drafts)):
+        texts = self.pretrained.author.write(requests_for(prepared.briefs[0], self.model.composer.habits, case.images))
+        if not (draft := rewritten(texts, self.pretrained.label, self.model, prepared)):
             return result
-        text, writer = kept
-        [[draft]], own = self.model.as_drafts([[text]], prepared), (d for d in result.drafts if d.text != text)
-        return replace(result, drafts=[replace(draft, writer=writer), *own][:DRAFTS])
+        return replace(result, drafts=[draft, *(own for own in result.drafts if own.text != draft.text)][:DRAFTS])
 
     def _drafted(self, cases: Sequence[Case], answers: Sequence[Answers | AnswerError]) -> list[Result | Problem]:
-        queries = list(map(_query, cases, views_of(cases, self.extractor), answers))
+        queries = list(
+            map(partial(_query, is_trained=bool(self.model.version)), cases, views_of(cases, self.extractor), answers)
+        )
         results = iter(self.model.draft([query for query in queries if isinstance(query, Query)], self.writer))
         return [
             self._rewritten(next(results), query, case) if isinstance(query, Query) else query
@@ -99,24 +105,26 @@ class Drafter:
 
     def _answers(self, case: Case) -> Answers | AnswerError:
         try:
-            return answers_of(case, self.model.vocabulary)
+            return answers_of(case, self.model.reader)
         except AnswerError as error:
             return error
 
 
-def _query(case: Case, views: list[Features] | ImageError, answers: Answers | AnswerError) -> Query | Problem:
+def _query(
+    case: Case, views: list[Features] | ImageError, answers: Answers | AnswerError, is_trained: bool
+) -> Query | Problem:
     if isinstance(views, ImageError):
         return Problem(case.id, str(views))
     if isinstance(answers, AnswerError):
         return Problem(case.id, str(answers))
-    return Query(case.id, views, answers, unreadable=bool(case.images) and not views)
+    return Query(case.id, views, answers, unreadable=is_trained and bool(case.images) and not views)
 
 
 def _remote_drafter(
     workspace: Path, version: int, description: Description, writer: Writer
 ) -> Callable[[Sequence[Case]], bytes]:
     """It opens no database, since SQLite's locks do not hold between machines."""
-    model = grown(description, load_version(workspace / MODELS, version))
+    model = grown(description, load_version(workspace / MODELS, version) if version else None)
     encoder = model.description.encoder
     drafter = Drafter(workspace, model, Extractor(encoder, None) if encoder else None, writer)
     return lambda cases: _OUTCOMES.dump_json(drafter.draft_batch(cases))

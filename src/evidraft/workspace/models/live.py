@@ -1,32 +1,27 @@
 """The live version, brought up to the workspace's keywords without any training."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import Engine
 
-from evidraft.cases import Case, Split
 from evidraft.drafting.model import Model
-from evidraft.drafting.style import Style
+from evidraft.drafting.phrasebook.book import Template
 from evidraft.errors import WorkspaceError
 from evidraft.images.extraction import Extractor
-from evidraft.learning.resizing import grown, sources_of, with_more_keywords
+from evidraft.learning.resizing import grown, sources_of
 from evidraft.learning.training import describe
-from evidraft.reading.corpus import TaggedText
-from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.mentions import stated_keywords
+from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.settings import Settings
-from evidraft.workspace.models.examples import by_split, lexicon_for
 from evidraft.workspace.models.features import extractor_for
 from evidraft.workspace.models.versions import live_number
 from evidraft.workspace.models.weights import load_version
+from evidraft.workspace.models.wording import current_keywords, live_phrasebook
 from evidraft.workspace.storage.cases import transaction
 from evidraft.workspace.storage.folder import MODELS
-
-MOST_RECOUNTED = 2000  # cases after a rename, while every request waits; the next update counts them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,60 +45,40 @@ class LiveModel:
     def current(self) -> Live:
         """Before the first version, its model is version 0."""
         with self._lock:
+            if self._version is None or self._version.version != live_number(self._path / MODELS):
+                self._version = load_live(self._path, self._engine, Settings())
             with transaction(self._engine) as store:
-                state = live_number(self._path / MODELS), store.keywords()
-            if self._current is None or self._current[0] != state:
-                self._current = state, self._load(*state)
+                listed = store.keywords(), store.keywords(deleted=True)
+                state = self._version, listed, store.templates()
+                if self._current is None or self._current[0] != state:
+                    keywords = current_keywords(self._version.description.keywords, store)
+                    self._current = state, self._load(self._version, keywords, state[2])
             return self._current[1]
 
     def trained(self) -> Live:
-        if not (live := self.current()).model.version:
+        """With a template of the user's, there is something to write before the first version too."""
+        live = self.current()
+        if not (live.model.version or live.model.description.templates):
             raise WorkspaceError(f"{self._path} has no model yet: run `evidraft train {self._path}`")
         return live
 
-    def _load(self, number: int, listed: list[Keyword]) -> Live:
-        if self._version is None or self._version.version != number:
-            self._version = load_live(self._path / MODELS, Settings())
-        keywords, encoder = current_keywords(self._version, listed), self._version.description.encoder
+    def _load(self, version: Model, keywords: Sequence[Keyword], templates: tuple[Template, ...]) -> Live:
+        encoder = version.description.encoder
         if self._extractor is None or self._extractor.encoder.identity != encoder:
             self._extractor = extractor_for(encoder, self._path)
-        sources = sources_of(keywords, self._version.vocabulary)
-        taught = frozenset(at for at, source in enumerate(sources) if source is not None)
-        return Live(with_keywords(self._version, keywords, self._training_cases), taught, self._extractor)
-
-    def _training_cases(self) -> list[Case]:
-        with transaction(self._engine) as store:
-            training = by_split(list(store.cases().values()))[Split.TRAIN]
-        return [item.case for item in training[:: len(training) // MOST_RECOUNTED + 1]]
+        taught = frozenset(
+            at for at, source in enumerate(sources_of(keywords, version.vocabulary)) if source is not None
+        )
+        return Live(with_keywords(version, keywords, templates), taught, self._extractor)
 
 
-def load_live(folder: Path, settings: Settings) -> Model:
+def load_live(path: Path, engine: Engine, settings: Settings) -> Model:
     """Before the first version it is version 0, which has no keywords and has seen no image."""
-    if number := live_number(folder):
-        return load_version(folder, number)
-    return grown(describe([], Lexicon(Vocabulary([])), None, settings), None)
+    if number := live_number(path / MODELS):
+        return load_version(path / MODELS, number, live_phrasebook(path, engine))
+    return grown(describe([], Reader(Vocabulary([])), None, settings), None)
 
 
-def current_keywords(model: Model, listed: Sequence[Keyword]) -> tuple[Keyword, ...]:
-    """The model's keywords as the workspace now has them, in their order, and then the workspace's others."""
-    table = Vocabulary(listed)
-    own = (keyword if (at := table.get(keyword.name)) is None else listed[at] for keyword in model.vocabulary)
-    return tuple(dict.fromkeys([*own, *listed]))
-
-
-def with_keywords(model: Model, keywords: Sequence[Keyword], training: Callable[[], Sequence[Case]]) -> Model:
-    """Added keywords need no archive. After a rename or a merge, the wording is counted again from `training`."""
-    description, count = model.description, len(model.vocabulary)
-    if tuple(keywords) == description.keywords:
-        return model
-    if tuple(keywords[:count]) == description.keywords:
-        return grown(with_more_keywords(description, keywords[count:]), model)
-    cases, vocabulary = training(), Vocabulary(keywords)
-    lexicon = lexicon_for(cases, vocabulary)
-
-    def holding(case: Case) -> frozenset[int]:
-        tagged = (vocabulary.get(name) for name in case.keywords or ())
-        return frozenset(k for k in tagged if k is not None) or frozenset(stated_keywords(case.caption or "", lexicon))
-
-    style = Style.from_reports([TaggedText(c.patient, c.caption, holding(c)) for c in cases if c.caption], lexicon)
-    return grown(replace(description, keywords=tuple(keywords), style=style), model)
+def with_keywords(model: Model, keywords: Sequence[Keyword], templates: tuple[Template, ...] = ()) -> Model:
+    description = replace(model.description, keywords=tuple(keywords), templates=templates)
+    return model if description == model.description else grown(description, model)

@@ -14,7 +14,7 @@ from evidraft.errors import WorkspaceError
 from evidraft.images.files import file_and_frame
 from evidraft.workspace.models.batch import Drafter
 
-FORMAT = 1  # part of each key, so that another format's results are drafted again
+FORMAT = 2  # part of each key, so that another format's results are drafted again
 _RESULT = TypeAdapter(Result)
 
 

@@ -8,30 +8,26 @@ from statistics import fmean
 
 from sqlalchemy import Engine
 
-from evidraft.cases import Case, Split
+from evidraft.cases import Split
 from evidraft.drafting.model import Model
-from evidraft.errors import WorkspaceError
-from evidraft.formats.tables import read_keywords, write_keywords
+from evidraft.formats.tables import read_keywords, write_proposal
 from evidraft.images.encoder import EncoderId
 from evidraft.learning import promotion, training
 from evidraft.learning.updating import TrainingSet, first_targets, update
-from evidraft.reading.corpus import TaggedText
-from evidraft.reading.header import with_header_terms
-from evidraft.reading.proposal import propose_keywords
 from evidraft.reading.vocabulary import Keyword, Vocabulary
-from evidraft.settings import MIN_PATIENTS, Settings
-from evidraft.workspace.models.examples import (
+from evidraft.settings import Settings
+from evidraft.workspace.models.examples import examples_of
+from evidraft.workspace.models.features import extractor_for
+from evidraft.workspace.models.live import load_live, with_keywords
+from evidraft.workspace.models.splits import (
     by_split,
-    examples_of,
-    lexicon_for,
     require_training_cases,
     without_empty_column,
     without_test_keywords,
 )
-from evidraft.workspace.models.features import extractor_for
-from evidraft.workspace.models.live import current_keywords, load_live, with_keywords
 from evidraft.workspace.models.versions import Quality, Record, Version, read_record, version_numbers
 from evidraft.workspace.models.weights import save_version
+from evidraft.workspace.models.wording import current_keywords, proposals, proposed_keywords, reader_for
 from evidraft.workspace.storage.cases import StoredCase, transaction
 from evidraft.workspace.storage.folder import MODELS, PROPOSAL, models_lock
 from evidraft.workspace.storage.reviews import Marker
@@ -63,9 +59,8 @@ def train_on(
     keywords = without_test_keywords(keywords, splits)
     proposal = None if keywords else path / PROPOSAL
     if proposal:
-        proposed = proposed_keywords([item.case for item in splits[Split.TRAIN]])
         if not proposal.exists():  # the user may be editing it
-            write_keywords(proposal, proposed)
+            write_proposal(path / PROPOSAL, proposals([item.case for item in splits[Split.TRAIN]]))
         keywords = read_keywords(proposal)
     lesson = lesson_from(path, splits, keywords, settings, None, set())
     model, record = first_version(lesson, settings)
@@ -78,27 +73,28 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
     with models_lock(path):
         for leftover in folder.glob(".unfinished-*"):  # of a process that was killed
             shutil.rmtree(leftover)
-        live = load_live(folder, settings)
+        live = load_live(path, engine, settings)
         parent = read_record(folder, live.version) if live.version else Record()
         with transaction(engine) as store:
-            stored, listed, marker = list(store.cases().values()), store.keywords(), store.reviews.marker()
+            stored, marker = list(store.cases().values()), store.reviews.marker()
+            listed = current_keywords(live.description.keywords, store)
             changed = store.reviews.reported_since(parent.seen) | store.reviews.answered_since(parent.seen)
         splits = by_split(stored)
         require_training_cases(splits)
         cases = [item.case for item in splits[Split.TRAIN]]
-        keywords = current_keywords(live, without_test_keywords(listed, splits)) or proposed_keywords(cases)
+        keywords = tuple(without_test_keywords(listed, splits) or proposed_keywords(cases))
         if keywords == live.description.keywords and (not changed or _was_refused(folder, live.version, marker)):
             return None
 
         lesson = lesson_from(path, splits, keywords, live.description.settings, live.description.encoder, changed)
-        model, record = next_version(with_keywords(live, keywords, lambda: cases), parent, lesson)
+        model, record = next_version(with_keywords(live, keywords), parent, lesson)
         record = replace(record, seen=marker)
         return Version(save_version(folder, model, record), record.promoted, record)
 
 
 def first_version(lesson: TrainingSet, settings: Settings) -> tuple[Model, Record]:
     targets = first_targets(lesson, settings)
-    model = training.train(lesson.training, lesson.held_out, lesson.lexicon, lesson.encoder, settings, targets)
+    model = training.train(lesson.training, lesson.held_out, lesson.reader, lesson.encoder, settings, targets)
     return model, Record(len(lesson.training), _views(lesson))
 
 
@@ -131,23 +127,13 @@ def lesson_from(
     stored, count = splits[Split.TRAIN] + splits[Split.VALIDATION], len(splits[Split.TRAIN])
     stored = without_empty_column(stored)
     cases = [item.case for item in stored]
-    lexicon = lexicon_for(cases[:count], Vocabulary(keywords))
+    reader = reader_for(cases[:count], Vocabulary(keywords))
     if encoder is None and any(case.images for case in cases):
         encoder = EncoderId.from_name(settings.encoder)
-    examples = examples_of(stored, lexicon, extractor_for(encoder, path))
+    examples = examples_of(stored, reader, extractor_for(encoder, path))
     return TrainingSet(
-        examples[:count], [case.id in changed for case in cases[:count]], examples[count:], lexicon, encoder
+        examples[:count], [case.id in changed for case in cases[:count]], examples[count:], reader, encoder
     )
-
-
-def proposed_keywords(cases: list[Case]) -> list[Keyword]:
-    captions = [TaggedText(c.patient, c.caption, frozenset()) for c in cases if c.caption]
-    proposed = with_header_terms(propose_keywords(captions), cases)
-    if not proposed:
-        raise WorkspaceError(
-            f"no keywords, and no phrase that {MIN_PATIENTS} patients' captions share to propose as one"
-        )
-    return proposed
 
 
 def _was_refused(folder: Path, live: int, marker: Marker) -> bool:

@@ -6,8 +6,8 @@ from evidraft.cases import Split
 from evidraft.errors import WorkspaceError
 from evidraft.learning.lora import lessons_from, tune
 from evidraft.settings import MIN_PATIENTS
-from evidraft.workspace.models.examples import by_split
 from evidraft.workspace.models.live import LiveModel
+from evidraft.workspace.models.splits import by_split
 from evidraft.workspace.storage.cases import transaction
 from evidraft.workspace.storage.database import connect
 from evidraft.workspace.storage.folder import DATABASE

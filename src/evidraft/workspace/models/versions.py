@@ -1,6 +1,8 @@
 """What is on record about each model version, and which of them is live."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +15,7 @@ from evidraft.files import save
 from evidraft.workspace.storage.folder import MODELS, models_lock
 from evidraft.workspace.storage.reviews import Marker
 
-RECORD = "record.json"
+DESCRIPTION, PHRASEBOOK, RECORD, WEIGHTS = "model.json", "phrasebook.json", "record.json", "weights.safetensors"
 ROLLBACK = "rollback.json"
 
 
@@ -56,12 +58,20 @@ def version_numbers(folder: Path) -> list[int]:
     return sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal())
 
 
-def read_record(folder: Path, number: int) -> Record:
+@contextmanager
+def readable(folder: Path, number: int, *errors: type[Exception]) -> Iterator[Path]:
+    """Around reading a version's folder."""
     home = folder / f"{number:04}"
+    damage: tuple[type[Exception], ...] = (OSError, ValueError, KeyError, *errors)
     try:
-        return _RECORD.validate_json((home / RECORD).read_bytes())
-    except (OSError, ValueError):
+        yield home
+    except damage:
         raise WorkspaceError(f"{home} is damaged: delete it, or train again") from None
+
+
+def read_record(folder: Path, number: int) -> Record:
+    with readable(folder, number) as home:
+        return _RECORD.validate_json((home / RECORD).read_bytes())
 
 
 def live_number(folder: Path) -> int:

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from sqlalchemy import Engine
 
 from evidraft.errors import AnswerError
-from evidraft.reading.vocabulary import Keyword, Vocabulary
-from evidraft.workspace.renaming import clean_name, rename_keyword
+from evidraft.reading.resolving import consistent
+from evidraft.reading.vocabulary import Keyword
+from evidraft.workspace.renaming import clean_name, editing_keywords
 from evidraft.workspace.review.suggestions import Suggesters
 from evidraft.workspace.review.worklist import Worklist
 from evidraft.workspace.storage.cases import transaction
-from evidraft.workspace.work import Answer, Reply, checked, consistent, work_on
+from evidraft.workspace.work import Answer, Reply, work_on
 
 MOST_KEYWORDS = 2000
 TIE = 1e-9  # less than any two probabilities differ by, as the scorer keeps them
@@ -26,8 +28,8 @@ class Likely:
 
 
 class Curator:
-    def __init__(self, engine: Engine, suggesters: Suggesters, worklist: Worklist) -> None:
-        self._engine, self._suggesters = engine, suggesters
+    def __init__(self, path: Path, engine: Engine, suggesters: Suggesters, worklist: Worklist) -> None:
+        self._path, self._engine, self._suggesters = path, engine, suggesters
         self._index, self._scorer = worklist.index, worklist.scorer
 
     def keywords(self) -> tuple[Keyword, ...]:
@@ -36,9 +38,7 @@ class Curator:
     def add_keyword(self, name: str, group: str = "") -> Keyword:
         """It can be answered and drafted at once, and is predicted after an update. A known name gives its keyword."""
         name = clean_name(name)
-        self._list_the_models()
-        with transaction(self._engine, writing=True) as store:
-            known = Vocabulary(store.keywords())
+        with editing_keywords(self._path, self._engine) as (store, known):
             if (at := known.get(name)) is not None:
                 return known.keywords[at]
             if len(known) >= MOST_KEYWORDS:
@@ -46,10 +46,6 @@ class Curator:
             keyword = Keyword(name, group, any(other.exclusive and other.group == group for other in known))
             store.put_keywords([keyword])
         return keyword
-
-    def rename_keyword(self, old: str, new: str) -> Keyword:
-        self._list_the_models()
-        return rename_keyword(self._engine, old, new)
 
     def likely(self, keyword: str, count: int) -> list[Likely]:
         """The free, unsigned cases with an image on which the keyword is still open, likeliest first."""
@@ -66,30 +62,23 @@ class Curator:
 
     def answer(self, keyword: str, replies: Mapping[str, Reply], reviewer: str) -> list[str]:
         """Answers one keyword on many cases. It gives the refs that it left: held, signed, or answered otherwise."""
-        vocabulary, left = self._suggesters.current().model.vocabulary, []
-        name = vocabulary.names[vocabulary.index(keyword)]
+        reader, left = self._suggesters.current().model.reader, []
+        name = reader.vocabulary.names[reader.vocabulary.index(keyword)]
         with transaction(self._engine, writing=True) as store:
             for ref, reply in replies.items():
                 case_id = store.reviews.id_of(ref)
                 stored, standing = store.cases(case_id)[case_id], store.reviews.standing(case_id)
                 work = work_on(stored.case, stored.feedback, standing.work)
-                before = consistent(stored.case, work.answers, vocabulary)
+                before = consistent(work.answers, reader)
                 after = (*before, Answer(name, reply))
                 try:
-                    checked(stored.case, after, vocabulary)
+                    replace(work, answers=after).feedback.checked(stored.case, reader)
                 except AnswerError:
                     left.append(ref)
                     continue
-                if standing.holder or stored.case.caption:
+                if standing.holder or stored.case.caption or any(answer.keyword == name for answer in before):
                     left.append(ref)
                     continue
                 store.reviews.log_answers(case_id, before, after, reviewer)
                 store.reviews.save(case_id, replace(work, answers=after))
         return left
-
-    def _list_the_models(self) -> None:
-        """Keywords that were only proposed become the workspace's own, once a reviewer builds on them."""
-        keywords = self.keywords()
-        with transaction(self._engine, writing=True) as store:
-            listed = Vocabulary(store.keywords())
-            store.put_keywords([keyword for keyword in keywords if listed.get(keyword.name) is None])

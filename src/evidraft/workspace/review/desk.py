@@ -7,9 +7,12 @@ from pathlib import Path
 from sqlalchemy import Engine
 
 from evidraft.errors import ConflictError, ReportError, StaleError
-from evidraft.learning.feedback import labels_from
+from evidraft.findings import Report
+from evidraft.reading.labels import labels_for, signed_findings
+from evidraft.reading.resolving import consistent
 from evidraft.reading.tokens import words_of
 from evidraft.workspace.models.live import LiveModel
+from evidraft.workspace.review.completing import Completions
 from evidraft.workspace.review.curating import Curator
 from evidraft.workspace.review.pretrained import Offers
 from evidraft.workspace.review.sheet import Sheet, Suggestions, suggestions_for, unadvised
@@ -19,7 +22,7 @@ from evidraft.workspace.review.suggestions import Suggester, Suggesters
 from evidraft.workspace.review.worklist import Worklist
 from evidraft.workspace.storage.cases import Store, StoredCase, transaction
 from evidraft.workspace.storage.reviews import Signature, Standing
-from evidraft.workspace.work import Feedback, Work, checked, consistent, work_on
+from evidraft.workspace.work import Feedback, Work, work_on
 
 
 class Desk:
@@ -29,7 +32,8 @@ class Desk:
         self._engine, self._suggesters = engine, Suggesters(live)
         self.worklist = Worklist(path, engine, self._suggesters)
         self.statistics = Statistics(path, engine, self.worklist.index)
-        self.curator = Curator(engine, self._suggesters, self.worklist)
+        self.completions = Completions(engine, self.worklist.case)
+        self.curator = Curator(path, engine, self._suggesters, self.worklist)
         self.offers = Offers(path, self._suggesters, self.worklist.case)
 
     def next(self, reviewer: str) -> Sheet | None:
@@ -59,7 +63,19 @@ class Desk:
             store.reviews.hold(stored.case.id, reviewer)
             standing, history = store.reviews.standing(stored.case.id), store.reviews.history(stored.case.id)
         case = stored.case
-        return Sheet(ref, case.id, case.patient, len(case.images), standing.revision, None, history, work, suggestions)
+        return Sheet(
+            ref,
+            case.id,
+            case.patient,
+            len(case.images),
+            standing.revision,
+            None,
+            history,
+            work,
+            suggestions,
+            case.indication,
+            case.comparison,
+        )
 
     def sign(self, ref: str, reviewer: str, revision: int, work: Work, despite_conflicts: bool = False) -> Signature:
         """Signs `work.text`, which acknowledges its marked words. The report is on disk when this returns."""
@@ -67,17 +83,21 @@ class Desk:
         text = (work.text or "").strip()
         if not text:
             raise ReportError("a signed report needs a text")
-        suggestions, vocabulary = _suggest(suggester, stored, work), suggester.model.vocabulary
-        labels = labels_from(checked(stored.case, work.answers, vocabulary), text, suggester.model.lexicon)
-        keywords = tuple(vocabulary.names[keyword] for keyword in sorted(labels.holds))
-        offered = suggester.advise(stored, work.answers).result.drafts if suggestions.model else []
+        suggestions, reader = _suggest(suggester, stored, work), suggester.model.reader
+        answers = work.feedback.checked(stored.case, reader)
+        case = replace(stored.case, caption=text, reviewer=reviewer, signed=None)
+        keywords = tuple(
+            reader.vocabulary.names[keyword] for keyword in sorted(labels_for(case, answers, reader).holds)
+        )
+        case = replace(case, keywords=keywords, findings=signed_findings(text, answers, reader))
+        offered = suggester.advise(stored, work.feedback).result.drafts if suggestions.model else []
         unchosen = [(d.text, suggester.word_uncertainty(d)) for d in offered if d.text not in (work.draft, text)]
         acknowledged = sorted({span.keyword for span in suggestions.report.guessed}) + suggestions.conflicts
         with transaction(self._engine, writing=True) as store:
             self._record_answers(store, stored, reviewer, revision, work)
             if suggestions.conflicts and not despite_conflicts:
                 raise ConflictError(" ".join(suggestions.conflicts))
-            report = store.sign(replace(stored.case, caption=text, keywords=keywords, reviewer=reviewer, signed=None))
+            report = store.sign(case, work.feedback)
             store.reviews.add_review(
                 report, work, Feedback(work.answers, unchosen), acknowledged, kept(work.draft, text)
             )
@@ -93,10 +113,10 @@ class Desk:
 
     def complete(self, ref: str, work: Work) -> str:
         """The words that may follow `work.text`."""
-        suggester = self._suggesters.current()
-        if not suggester.model.version:
-            return ""
-        return suggester.complete(suggester.advise(self.worklist.case(ref), work.answers), work.text or "")
+        return self.completions.complete(ref, work, self._suggesters.current())
+
+    def read(self, text: str) -> Report:
+        return self._suggesters.current().model.reader.read(text)
 
     def insight(self, ref: str, keyword: str | None) -> Insight:
         suggester, stored = self._suggesters.current(), self.worklist.case(ref)
@@ -109,12 +129,26 @@ class Desk:
             stored, standing = store.cases(case_id)[case_id], store.reviews.standing(case_id)
             history = store.reviews.history(case_id)
         case, work = stored.case, work_on(stored.case, stored.feedback, standing.work)
-        work = replace(work, answers=consistent(case, work.answers, suggester.model.vocabulary))
+        work = replace(work, answers=consistent(work.answers, suggester.model.reader))
+        if work.say and work.feedback.settled(case, suggester.model.reader).remarks == (work.say,):
+            work = replace(work, say="")  # its keywords are gone
         if standing.work is None and history:
             work = replace(work, draft=history[-1].draft or "", model=history[-1].model or 0)
         suggestions = _suggest(suggester, stored, work)
         other = None if standing.holder == reviewer else standing.holder
-        return Sheet(ref, case.id, case.patient, len(case.images), standing.revision, other, history, work, suggestions)
+        return Sheet(
+            ref,
+            case.id,
+            case.patient,
+            len(case.images),
+            standing.revision,
+            other,
+            history,
+            work,
+            suggestions,
+            case.indication,
+            case.comparison,
+        )
 
     def _record_answers(self, store: Store, stored: StoredCase, reviewer: str, revision: int, work: Work) -> None:
         standing = store.reviews.standing(stored.case.id)
@@ -133,9 +167,9 @@ def kept(draft: str, text: str) -> float | None:
 
 
 def _suggest(suggester: Suggester, stored: StoredCase, work: Work) -> Suggestions:
-    if not (suggester.model.vocabulary.keywords or work.answers):
+    if not (suggester.model.vocabulary.keywords or work.answers or work.say):
         return unadvised(work)
-    return suggestions_for(suggester, suggester.advise(stored, work.answers), work)
+    return suggestions_for(suggester, suggester.advise(stored, work.feedback), work)
 
 
 def _require_free(standing: Standing, reviewer: str) -> None:

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from evidraft.drafting.pretrained.accepting import accepted
 from evidraft.drafting.pretrained.request import requests_for
-from evidraft.drafting.proofreading import guessed_spans
 from evidraft.workspace.models.writer import Writers
 from evidraft.workspace.review.sheet import MarkedText
 from evidraft.workspace.review.suggestions import Suggesters
@@ -38,15 +36,15 @@ class Offers:
         if not writer:
             return None
         suggester = self._suggesters.current()
-        advice = suggester.advise(stored, work.answers) if suggester.model.vocabulary.keywords else None
+        advice = suggester.advise(stored, work.feedback) if suggester.model.vocabulary.keywords else None
         if not (advice and advice.result.drafts):
             return Offer(writer.label)
-        model, own, images = suggester.model, advice.result.drafts, () if advice.problem else stored.case.images
-        written = self._process.ask(ref, Job(writer, requests_for(advice.brief, model, images)))
+        model, images = suggester.model, () if advice.problem else stored.case.images
+        written = self._process.ask(ref, Job(writer, requests_for(advice.brief, model.composer.habits, images)))
         if written is None:
             return Offer(writer.label, writing=True)
-        if not (kept := accepted(written.texts, writer.label, advice.brief, model.composer, own)):
+        if not (draft := suggester.rewritten(written.texts, writer.label, advice)):
             return Offer(writer.label, problem=written.problem)
-        text, author = kept
-        guessed = guessed_spans(model.check, advice.brief, advice.answers, text, "")
-        return Offer(author, draft=MarkedText(text, guessed))
+        return Offer(
+            draft.writer, draft=MarkedText(draft.text, model.check.guessed(draft.text, advice.brief, advice.answers))
+        )

@@ -12,7 +12,7 @@ from evidraft.drafting.model import Query
 from evidraft.errors import ImageError
 from evidraft.images.encoder import EncoderId
 from evidraft.images.views import SUMMARY_WIDTH
-from evidraft.reading.header import answers_of
+from evidraft.reading.resolving import answers_of
 from evidraft.settings import QUESTIONS
 from evidraft.workspace.review.case_index import CaseIndex, widened
 from evidraft.workspace.review.suggestions import Suggester
@@ -115,7 +115,7 @@ class Scorer:
     def _look(self, suggester: Suggester, batch: Mapping[int, StoredCase]) -> None:
         vocabulary, encoder = suggester.model.vocabulary, suggester.model.description.encoder
         queries = {
-            row: Query(item.case.id, views, answers_of(item.case, vocabulary))
+            row: Query(item.case.id, views, answers_of(item.case, suggester.model.reader))
             for (row, item), views in zip(batch.items(), suggester.views(list(batch.values())), strict=True)
             if views and not isinstance(views, ImageError)
         }

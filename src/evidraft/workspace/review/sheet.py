@@ -1,13 +1,13 @@
 """A case as a reviewer sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import partial
 
 from evidraft.drafting.brief import State
-from evidraft.drafting.check import Span
-from evidraft.drafting.proofreading import conflicts, guessed_spans
+from evidraft.drafting.check import GUESSED, Span
 from evidraft.drafting.results import Opinion
+from evidraft.findings import Finding
+from evidraft.reading.conflicts import conflicts
 from evidraft.reading.vocabulary import Role
 from evidraft.workspace.review.suggestions import Advice, Suggester
 from evidraft.workspace.storage.reviews import Signature
@@ -43,6 +43,7 @@ class MarkedText:
 
     text: str
     guessed: list[Span]
+    unapproved: list[Span] = field(default_factory=list)  # learned wordings that name something else
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Suggestions:
     drafts: list[MarkedText]
     report: MarkedText  # what would be signed: the reviewer's text or, until they type, the picked draft
     conflicts: list[str]
+    findings: list[Finding] = field(default_factory=list)  # the answers and the line, as they were understood
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Sheet:
     history: list[Signature]
     work: Work
     suggestions: Suggestions
+    indication: str = ""
+    comparison: str = ""
 
 
 def unadvised(work: Work) -> Suggestions:
@@ -77,10 +81,11 @@ def unadvised(work: Work) -> Suggestions:
 
 def suggestions_for(suggester: Suggester, advice: Advice, work: Work) -> Suggestions:
     result, check, vocabulary = advice.result, suggester.model.check, suggester.model.vocabulary
-    guessed = partial(guessed_spans, check, advice.brief, advice.answers)
-    drafts = [MarkedText(draft.text, guessed(draft.text, "")) for draft in result.drafts]
+    drafts = [
+        MarkedText(d.text, [span for span in d.spans if span.state in GUESSED], d.unapproved) for d in result.drafts
+    ]
     if work.text is not None:
-        report = MarkedText(work.text, guessed(work.text, work.draft))
+        report = MarkedText(work.text, check.guessed(work.text, advice.brief, advice.answers, work.draft))
     else:
         report = drafts[min(work.pick, len(drafts) - 1)] if drafts else MarkedText("", [])
     rivals = {k: [vocabulary.names[r] for r in group if r != k] for group in vocabulary.exclusive_groups for k in group}
@@ -96,8 +101,10 @@ def suggestions_for(suggester: Suggester, advice: Advice, work: Work) -> Suggest
         )
         for k, (keyword, opinion) in enumerate(zip(vocabulary, result.keywords.values(), strict=True))
     ]
-    found = conflicts(check, advice.answers, report.text)
-    return Suggestions(result.model, result.unfamiliar, advice.problem, lines, result.questions, drafts, report, found)
+    found = conflicts(check.reader, advice.answers, report.text)
+    return Suggestions(
+        result.model, result.unfamiliar, advice.problem, lines, result.questions, drafts, report, found, result.findings
+    )
 
 
 def _doubt(opinion: Opinion) -> Doubt:

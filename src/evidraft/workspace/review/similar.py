@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Engine
 
-from evidraft.reading.mentions import stated_keywords
+from evidraft.cases import Case
+from evidraft.reading.labels import labels_for
 from evidraft.workspace.review.scores import Scorer
 from evidraft.workspace.review.suggestions import Suggester
 from evidraft.workspace.storage.cases import StoredCase, transaction
@@ -31,17 +32,15 @@ def insight(
     engine: Engine, scorer: Scorer, suggester: Suggester, ref: str, stored: StoredCase, keyword: str | None
 ) -> Insight:
     """Where the model looked for a keyword, and other patients' most similar signed cases: those with it first."""
-    vocabulary, lexicon = suggester.model.vocabulary, suggester.model.lexicon
-    index = None if keyword is None else vocabulary.index(keyword)
+    reader = suggester.model.reader
+    index = None if keyword is None else reader.vocabulary.index(keyword)
     nearest = scorer.most_similar(suggester, ref, NEAREST)
     with transaction(engine) as store:
         others = [case for case in store.reviews.listed(nearest) if case.patient != stored.case.patient]
     by_patient = defaultdict(list)
     for case in others:
-        text, tags = case.caption or "", case.keywords
-        has_keyword = index is not None and index in (
-            stated_keywords(text, lexicon) if tags is None else map(vocabulary.get, tags)
-        )
+        text, tags = case.caption or "", None if case.keywords is None else tuple(case.keywords)
+        has_keyword = index in labels_for(Case(case.id, keywords=tags, caption=text), None, reader).holds
         by_patient[case.patient].append(Similar(case.ref, text, has_keyword))
     similar = [max(own, key=lambda case: case.has_keyword) for own in by_patient.values()]
     similar.sort(key=lambda case: not case.has_keyword)

@@ -10,10 +10,9 @@ from itertools import count
 from PIL import Image
 from torch import Tensor
 
-from evidraft.decoding.decoder import Memory
 from evidraft.drafting.brief import Brief
-from evidraft.drafting.completion import complete
-from evidraft.drafting.model import Query
+from evidraft.drafting.model import Prepared, Query
+from evidraft.drafting.pretrained.accepting import rewritten
 from evidraft.drafting.results import Draft, Result
 from evidraft.errors import EncoderError, ImageError
 from evidraft.images.encoder import Features
@@ -23,20 +22,23 @@ from evidraft.reading.answers import Answers
 from evidraft.workspace.models.features import views_of
 from evidraft.workspace.models.live import Live, LiveModel
 from evidraft.workspace.storage.cases import StoredCase
-from evidraft.workspace.work import Answer, checked
+from evidraft.workspace.work import Feedback
 
 REMEMBERED = 64  # sets of answers: typing, undoing and signing ask about the same ones again
 _SERIALS = count()
 _TURN = threading.Lock()  # the tensors are tiny: threads that alternate at each one only slow each other
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Advice:
     answers: Answers
     result: Result
-    brief: Brief
-    memory: Memory
+    prepared: Prepared
     problem: str | None  # why the images could not be looked at
+
+    @property
+    def brief(self) -> Brief:
+        return self.prepared.briefs[0]
 
 
 class Suggester:
@@ -56,11 +58,9 @@ class Suggester:
             return [[] for _ in stored]
         return list(views_of([s.case for s in stored], self._extractor, [d for s in stored for d in s.digests]))
 
-    def complete(self, advice: Advice, text: str) -> str:
-        if not self.model.version:
-            return ""
+    def rewritten(self, texts: Sequence[str], writer: str, advice: Advice) -> Draft | None:
         with _TURN:
-            return complete(self.model, advice.memory, advice.brief, text)
+            return rewritten(texts, writer, self.model, advice.prepared)
 
     def attention(self, stored: StoredCase, keyword: int, usual: Tensor) -> list[list[list[float]]]:
         """A grid for each view, or none where the model knows nothing of the keyword or the images."""
@@ -73,8 +73,8 @@ class Suggester:
     def word_uncertainty(self, draft: Draft) -> list[float]:
         return word_uncertainty(self.model, draft)
 
-    def _advise(self, stored: StoredCase, given: tuple[Answer, ...]) -> Advice:
-        answers = checked(stored.case, given, self.model.vocabulary)
+    def _advise(self, stored: StoredCase, given: Feedback) -> Advice:
+        answers = given.checked(stored.case, self.model.reader)
         [found] = self.views([stored])
         views, problem = ([], str(found)) if isinstance(found, ImageError) else (found, None)
         unreadable = bool(self.model.version and stored.case.images and not views)
@@ -82,7 +82,7 @@ class Suggester:
         with _TURN:
             prepared = self.model.prepare([query])
             [result] = self.model.write(prepared)
-        return Advice(answers, result, prepared.briefs[0], prepared.memory, problem)
+        return Advice(answers, result, prepared, problem)
 
 
 class Suggesters:

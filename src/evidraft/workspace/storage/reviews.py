@@ -1,8 +1,9 @@
 """Reading and writing what reviewers do: work under way, answers, and how each report came about."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -10,13 +11,14 @@ from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, case, exists, func, insert, select, true, update
 from sqlalchemy.dialects.sqlite import insert as upsert
 
+from evidraft.cases import Case
 from evidraft.errors import NotFoundError
 from evidraft.workspace.storage.schema import SKIPPED, answers, cases, changes, images, reports, reviews, work
 from evidraft.workspace.work import Answer, Feedback, Work
 
 HOLD_SECONDS = 30 * 60  # since the holder's last save
 
-_WORK, _ANSWERS = TypeAdapter(Work), TypeAdapter(tuple[Answer, ...])
+_WORK, _FEEDBACK, _ANSWERS = TypeAdapter(Work), TypeAdapter(Feedback), TypeAdapter(tuple[Answer, ...])
 _history = reports.alias()
 LATEST = select(func.max(_history.c.id)).where(_history.c.case_id == cases.c.id).correlate(cases).scalar_subquery()
 UNSIGNED = func.coalesce(reports.c.caption, "") == ""
@@ -178,18 +180,50 @@ class ReviewStore:
     def feedback(self, only: Collection[str] | None) -> dict[str, Feedback]:
         """The answers of each latest report, and those given so far on unsigned cases."""
         chosen = among(cases.c.id, only)
-        begun = select(cases.c.id, work.c.content).select_from(_CASES).where(chosen, UNSIGNED)
-        signed = select(cases.c.id, reviews.c.answers, reviews.c.unchosen).join_from(
-            cases, reviews, reviews.c.report_id == LATEST
+        begun = (
+            select(cases.c.id, work.c.content).select_from(_CASES).where(chosen, UNSIGNED, work.c.content.is_not(None))
         )
-        return {
-            id_: Feedback(_ANSWERS.validate_python(content["answers"]))
-            for id_, content in self._execute(begun)
-            if content and content["answers"]
-        } | {
-            id_: Feedback(_ANSWERS.validate_python(given), unchosen)
-            for id_, given, unchosen in self._execute(signed.where(chosen))
+        found = {id_: _WORK.validate_python(content).feedback for id_, content in self._execute(begun)}
+        signed = (
+            select(cases.c.id, reports.c.feedback, reviews.c.answers, reviews.c.unchosen)
+            .select_from(cases.join(reports, reports.c.id == LATEST).outerjoin(reviews))
+            .where(chosen, reports.c.feedback.is_not(None) | reviews.c.report_id.is_not(None))
+        )
+        return {id_: own for id_, own in found.items() if not own.is_empty} | {
+            id_: replace(_FEEDBACK.validate_python(given or {"answers": answered}), unchosen=unchosen or ())
+            for id_, given, answered, unchosen in self._execute(signed)
         }
+
+    def import_answers(self, case: Case, feedback: Feedback) -> None:
+        """Under the names of those who gave them. An unsigned case keeps them as its work, beside any text."""
+        saved, by = self.standing(case.id).work or Work(), dict(case.answered_by)
+        for answer in (answer for answer in feedback.answers if answer not in saved.answers):
+            self.log_answers(case.id, (), [answer], by.get(answer.keyword, case.reviewer))
+        if not case.caption:
+            self.save(
+                case.id, replace(saved, answers=feedback.answers, say=feedback.say, rest_normal=feedback.rest_normal)
+            )
+
+    def answered_by(self, only: Collection[str]) -> dict[str, dict[str, str]]:
+        """For each case, who last answered each keyword."""
+        found = defaultdict[str, dict[str, str]](dict)
+        query = select(*answers.c["case_id", "keyword", "reviewer"]).where(among(answers.c.case_id, only))
+        for case_id, keyword, reviewer in self._execute(query.order_by(answers.c.id)):
+            found[case_id][keyword] = reviewer
+        return found
+
+    def signed_since(self, change: int, most: int) -> list[tuple[str, str, str | None, list[str] | None]]:
+        """The id, patient, report and keywords of each case that changed since; from 0, of the `most` latest signed."""
+        query = (
+            select(*cases.c["id", "patient"], *reports.c["caption", "keywords"])
+            .select_from(_CASES.join(changes, changes.c.case_id == cases.c.id))
+            .where(changes.c.id > change, true() if change else ~UNSIGNED)
+        )
+        rows = self._execute(query.order_by(reports.c.id.desc()).limit(None if change else most))
+        return [(case_id, patient, caption, tags) for case_id, patient, caption, tags in rows][::-1]
+
+    def ids_since(self, change: int) -> set[str]:
+        return set(self._execute(select(changes.c.case_id).where(changes.c.id > change)).scalars())
 
     def history(self, case_id: str) -> list[Signature]:
         query = select(reports, reviews).outerjoin(reviews).where(reports.c.case_id == case_id)

@@ -17,7 +17,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0002"  # of the latest migration
+REVISION = "0003"  # of the latest migration
 SKIPPED = text("skipped_by != '[]'")  # a query that is to use the index repeats these very words
 
 metadata = MetaData()
@@ -32,6 +32,20 @@ keywords = Table(
     Column("exclusive", Boolean, nullable=False),
     Column("synonyms", JSON, nullable=False),
     Column("implied_by", JSON, nullable=False),
+    Column("code", String, nullable=False, server_default=""),
+    Column("former", JSON, nullable=False, server_default="[]"),
+    Column("approved", JSON, nullable=False, server_default="[]"),
+    Column("vetoed", JSON, nullable=False, server_default="[]"),
+    Column("written", String, nullable=False, server_default=""),
+    Column("deleted", Boolean, nullable=False, server_default="0"),  # its row keeps a model from bringing it back
+)
+
+# The user's own normal reports.
+templates = Table(
+    "templates",
+    metadata,
+    Column("kind", String, primary_key=True),  # its keywords, joined by semicolons; empty for any study
+    Column("text", Text, nullable=False),  # empty where no usual report is to be written
 )
 
 cases = Table(
@@ -42,6 +56,8 @@ cases = Table(
     Column("patient", String, nullable=False, index=True),
     Column("split", String),  # the publisher's
     Column("header", JSON, nullable=False),  # pairs of a keyword group and a term
+    Column("indication", Text, nullable=False, server_default=""),
+    Column("comparison", Text, nullable=False, server_default=""),
 )
 
 images = Table(
@@ -66,6 +82,8 @@ reports = Table(
     Column("reviewer", String, nullable=False),  # empty where an imported caption named nobody
     Column("signed", DateTime, nullable=False),  # UTC; the time of import where the source gave none
     Column("created", DateTime, nullable=False, server_default=func.now()),  # UTC
+    Column("findings", JSON(none_as_null=True)),  # as signed or imported; null where they are to be read from the text
+    Column("feedback", JSON(none_as_null=True)),  # the answers that went with it; before 0003 they are its review's
     sqlite_autoincrement=True,  # a model version records the last id that it saw
 )
 

@@ -1,0 +1,186 @@
+"""A phrasebook under today's vocabulary: what may be written, and beside what."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+
+from evidraft.drafting.phrasebook.book import Pattern, Phrasebook, Usage
+from evidraft.drafting.phrasebook.learning import avoids
+from evidraft.drafting.phrasebook.routine import topics_of
+from evidraft.findings import Finding, Status
+from evidraft.reading.comparing import calls_normal, is_shadow, organs_of
+from evidraft.reading.language import english, terms
+from evidraft.reading.language.attributes import GRADE_STEPS, LASTING
+from evidraft.reading.language.spelling import stem
+from evidraft.reading.lexicon import EQUIVALENTS, key_for
+from evidraft.reading.parsing.sentence import Sentence
+from evidraft.reading.reader import Reader
+from evidraft.reading.vocabulary import EVIDENT_KEYWORDS, Role, key_of, natural_name
+from evidraft.settings import MIN_PATIENTS
+
+# How often, against chance, the archive must put a routine line beside a finding in the same organ.
+GROUND = 0.4
+ENOUGH_TO_JUDGE = 10  # reports of a keyword
+CARRIED, CLEARED = 0.5, 0.5  # the share of them whose impression states it, and whose says that nothing is acute
+_SPELLINGS = {key_of(term): term for keyword in EVIDENT_KEYWORDS for term in (keyword.name, *keyword.synonyms)}
+_WHOLE_LUNG = frozenset(map(stem, terms.OF_THE_WHOLE_LUNG))
+_URGENT, _NOTABLE = frozenset(map(stem, terms.URGENT)), frozenset(map(stem, terms.NOTABLE))
+
+
+class Habits:
+    def __init__(self, book: Phrasebook, reader: Reader) -> None:
+        self.book, self.reader, self.vocabulary = book, reader, reader.vocabulary
+        self._usages: dict[int, Usage] = {}
+        self.counts = self.by_keyword({name: usage.reports for name, usage in book.usages.items()})
+        for name, usage in book.usages.items():  # after a merge, the keyword's own usage stands
+            keyword = self.vocabulary.get(name)
+            if keyword is not None and (keyword not in self._usages or name == self.vocabulary.names[keyword]):
+                self._usages[keyword] = usage
+        self._topics = {name: (own.reports, self.by_keyword(own.beside)) for name, own in book.topics.items()}
+        self.stating = defaultdict[int, list[int]](list)  # the numbers of the patterns that state a keyword first
+        for number, pattern in enumerate(book.patterns):
+            keywords = [self.vocabulary.get(meaning.finding.keyword) for meaning in pattern.meanings]
+            if keywords and keywords[0] is not None and None not in keywords:
+                self.stating[keywords[0]].append(number)
+        self.routine = {(p.section, p.text.lower()): p for p in book.patterns if not p.meanings}
+        self.topics = lru_cache(4096)(topics_of)
+        self.beside = lru_cache(4096)(lambda number: self.by_keyword(book.patterns[number].beside))
+        self._may_stand, self._backers = lru_cache(65536)(self._judge), lru_cache(4096)(self._find_backers)
+
+    def by_keyword(self, counts: Mapping[str, int]) -> Counter[int]:
+        found = Counter[int]()
+        for name, count in counts.items():
+            if (keyword := self.vocabulary.get(name)) is not None:
+                found[keyword] += count
+        return found
+
+    def usage(self, keyword: int) -> Usage:
+        return self._usages.get(keyword) or Usage()
+
+    def term(self, keyword: int) -> str:
+        """What a note calls a keyword."""
+        own = self.vocabulary.keywords[keyword]
+        name, learned = natural_name(own.name), self.usage(keyword).term
+        group = EQUIVALENTS.get(key_for(name), ())
+        is_fit = own.role == Role.FINDING and not (", " in own.name or group or english.is_adjective(name))
+        if own.written:
+            return own.written
+        if (
+            learned
+            and own.name in self.book.usages
+            and self.may_write(keyword, learned)
+            and (key_for(learned) == key_for(name) or not is_fit)
+        ):
+            return learned
+        if (
+            group
+            and not own.former
+            and name.casefold() != group[0]
+            and " " not in name
+            and self.may_write(keyword, group[0])
+        ):
+            return group[0]
+        return _SPELLINGS.get(key_of(name)) or (name.lower() if name.istitle() and ", " in own.name else name)
+
+    def may_write(self, keyword: int, phrase: str, learned_as: str = "") -> bool:
+        """Not a vetoed wording, nor one that belongs to a name which the keyword no longer has."""
+        own = self.vocabulary.keywords[keyword]
+        if learned_as not in ("", own.name) and key_for(phrase) not in map(key_for, (own.name, *own.synonyms)):
+            return False
+        return key_for(phrase) not in {*map(key_for, own.vetoed), *({*map(key_for, own.former)} - {key_for(own.name)})}
+
+    def organs(self, finding: Finding) -> frozenset[str]:
+        usual = self.usage(self.vocabulary.index(finding.keyword)).organs
+        return organs_of(finding, self.reader.lexicon) or frozenset(usual)
+
+    def is_urgent(self, finding: Finding) -> bool:
+        return finding.holds and not _URGENT.isdisjoint(key_for(natural_name(finding.keyword).split()[-1]))
+
+    def is_incidental(self, finding: Finding) -> bool:
+        """Whether the archive leaves it out of impressions, and says "no acute abnormality" beside it."""
+        usage = self.usage(self.vocabulary.index(finding.keyword))
+        is_notable = finding.change not in (None, "stable", "unchanged", "no change") or "acute" in finding.descriptors
+        is_grave = (
+            self.is_urgent(finding)
+            or GRADE_STEPS.get(finding.grade or "") == {3}
+            or bool(finding.size or finding.remark)
+        )
+        is_lasting = bool(LASTING.intersection(finding.descriptors) or finding.change)
+        is_notable = is_notable or not (is_lasting or _NOTABLE.isdisjoint(key_for(finding.keyword)))
+        is_usual = usage.reports >= ENOUGH_TO_JUDGE and usage.carried < CARRIED and usage.cleared >= CLEARED
+        return is_usual and not (is_notable or is_grave)
+
+    def seriousness(self, finding: Finding) -> tuple[bool, bool, float]:
+        """What is urgent; then what the archive least often calls "nothing acute", or has too rarely to tell."""
+        usage = self.usage(self.vocabulary.index(finding.keyword))
+        return finding.holds, self.is_urgent(finding), -usage.cleared if usage.reports >= ENOUGH_TO_JUDGE else -0.2
+
+    def may_stand(self, sentence: Sentence, pattern: Pattern, finding: Finding) -> bool:
+        """Whether what the sentence calls normal or denies may be said beside this finding."""
+        plain = replace(finding, size=None, remark=None)
+        return self._may_stand(sentence, pattern, plain) is None
+
+    def backers(self, sentence: Sentence, pattern: Pattern) -> frozenset[int]:
+        """The keywords whose absence the sentence's routine part asserts."""
+        return self._backers(sentence, pattern)
+
+    def needs(self, number: int) -> list[int]:
+        """The keywords without which a routine line is never written, as "the adjacent ducts are not dilated"."""
+        reports = self.book.patterns[number].reports
+        return [
+            k for k, n in self.beside(number).items() if n >= 0.9 * reports and 2 * self.counts[k] < self.book.reports
+        ]
+
+    def _find_backers(self, sentence: Sentence, pattern: Pattern) -> frozenset[int]:
+        names = self.vocabulary.names
+        own = {self.vocabulary.get(meaning.finding.keyword) for meaning in pattern.meanings}
+        findings = (k for k in self.vocabulary.with_role(Role.FINDING) if k not in own)
+        return frozenset(k for k in findings if self._judge(sentence, pattern, Finding(names[k])) == "displaced")
+
+    def _judge(self, sentence: Sentence, pattern: Pattern, finding: Finding) -> str | None:
+        """Why not: "displaced" where the finding speaks against the sentence, and "unknown" where nothing tells."""
+        lexicon, keyword = self.reader.lexicon, self.vocabulary.index(finding.keyword)
+        denials = [m.finding for m in sentence.mentions if m.finding.status == Status.ABSENT]
+        if any(denial.keyword == finding.keyword for denial in denials) or calls_normal(sentence, finding, lexicon):
+            return "displaced"
+        count, total = self.counts[keyword], max(1, self.book.reports)
+        topics = [self._topics.get(name, (0, Counter[int]())) for name in self.topics(sentence)]
+        organs, own = self.organs(finding), sentence.organs.union(pattern.organs)
+        if sentence.excepts() and organs & own and not denials:
+            return None
+        is_focal = organs == {"lung"} and _WHOLE_LUNG.isdisjoint(key_for(finding.keyword))
+        if is_focal and "lung" in own and not sentence.excepts() and any(p.value == "clear" for p in sentence.pieces):
+            return "displaced"
+        if any(avoids(beside[keyword], reports * count / total) for reports, beside in topics):
+            return "displaced"
+        is_normal = any(phrase.normal for phrase in sentence.phrases)
+        only_denies = bool(denials) and not is_normal and self.topics(sentence) <= {d.keyword for d in denials}
+        if only_denies and not any(self._are_akin(denial, finding) for denial in denials):
+            return None
+        if organs and own and not organs & own and not only_denies:
+            return None
+
+        is_elsewhere = not lexicon.organs[keyword] and not organs <= set(self.usage(keyword).organs)
+        if is_normal and is_elsewhere and organs & own:  # the counts are of findings in other organs
+            return "displaced"
+
+        def is_attested(reports: int, together: int) -> bool:
+            expected = reports * count / total
+            return together >= max(MIN_PATIENTS, GROUND * expected) or together >= max(6, GROUND * expected / 2)
+
+        together = sum(n for name, n in pattern.beside.items() if self.vocabulary.get(name) == keyword)
+        if is_attested(pattern.reports, together):
+            return None
+        is_telling = pattern.reports * count / total >= MIN_PATIENTS
+        if topics and not is_telling and all(is_attested(reports, beside[keyword]) for reports, beside in topics):
+            return None
+        return "displaced" if organs & own or (only_denies and organs) else "unknown"
+
+    def _are_akin(self, denial: Finding, finding: Finding) -> bool:
+        """ "No airspace opacity" may deny a consolidation, and "no granuloma" a calcified one."""
+        lexicon = self.reader.lexicon
+        own, other = set(key_for(denial.keyword)), set(key_for(finding.keyword))
+        is_general = is_shadow(denial, lexicon) and self.organs(finding) <= {"lung"}
+        is_general = is_general and (is_shadow(finding, lexicon) or not own.isdisjoint({"opacity", "airspac"}))
+        return is_general or own <= other or other <= own

@@ -1,0 +1,129 @@
+"""A text held against the answers, and against itself. Unlike a draft, it may say what nobody was asked about."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from evidraft.findings import Finding, Status
+from evidraft.reading.answers import Answers
+from evidraft.reading.comparing import calls_normal, denies, difference, sides_of
+from evidraft.reading.language import english
+from evidraft.reading.parsing.tagging import Kind
+from evidraft.reading.reader import Reader, Statement
+from evidraft.reading.sections import ASSERTING, Section
+from evidraft.reading.vocabulary import Role
+
+_PLACEHOLDER = re.compile(r"\b[Xx]{3,}\b|_{3,}|\*{3,}|\[[^\]\n]{0,40}\]|\{[^}\n]{0,40}\}")
+_SIDES = ("left", "right", "bilateral")
+
+ByKeyword = dict[int, list[Finding]]
+
+
+def conflicts(reader: Reader, answers: Answers, text: str) -> list[str]:
+    """Each way in which the text contradicts an answer or itself, or leaves out a confirmed finding."""
+    statements = [statement for statement in reader.statements(text) if statement.section in ASSERTING]
+    found = [
+        *_keyword_conflicts(reader, answers, statements),
+        *_attribute_conflicts(reader, answers, statements),
+        *_self_contradictions(reader, statements),
+        *_normal_beside_findings(reader, answers, statements),
+        *(f"The text still holds the placeholder '{left}'." for left in _PLACEHOLDER.findall(text)),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _held(statements: Sequence[Statement], holds: bool = True) -> ByKeyword:
+    found = defaultdict[int, dict[Finding, None]](dict)
+    for statement in statements:
+        for mention in statement.mentions:
+            is_denial = mention.finding.status == Status.ABSENT and not statement.sentence.excepts()
+            if mention.finding.holds if holds else is_denial:
+                found[mention.keyword][mention.finding] = None
+    return {keyword: list(own) for keyword, own in found.items()}
+
+
+def _keyword_conflicts(reader: Reader, answers: Answers, statements: Sequence[Statement]) -> Iterator[str]:
+    vocabulary, held, denied = reader.vocabulary, _held(statements), _held(statements, holds=False)
+    names, roles = vocabulary.names, vocabulary.roles
+    yield from (f"The text states '{names[k]}', which you answered no." for k in sorted(answers.no.intersection(held)))
+    sides = {piece.value for s in statements for piece in s.sentence.pieces if piece.kind == Kind.SIDE}
+    for keyword in sorted(answers.yes.difference(held)):
+        name, rivals = names[keyword], [k for own in vocabulary.exclusive_groups if keyword in own for k in own]
+        if roles[keyword] == Role.NORMAL:
+            rivals = vocabulary.with_role(Role.FINDING)
+        others = [names[k] for k in rivals if k in held and k not in answers.yes | answers.no]
+        if name.casefold() in _SIDES and name.casefold() not in sides:
+            confirmed = {names[k].casefold() for k in answers.yes}
+            is_both = name.casefold() == "bilateral" and len(sides) > 1
+            others += [] if is_both else sorted(sides - confirmed - {"bilateral"})
+        yield from (f"The text states '{other}', and you answered '{name}'." for other in others)
+        if keyword in denied:
+            yield f"The text denies '{name}', which you answered yes."
+        elif roles[keyword] == Role.FINDING:
+            yield f"The text does not state '{name}', which you answered yes."
+
+
+def _attribute_conflicts(reader: Reader, answers: Answers, statements: Sequence[Statement]) -> Iterator[str]:
+    for denial in (finding for own in _held(statements, holds=False).values() for finding in own if not finding.change):
+        given = [f for f in answers.findings if f.keyword == denial.keyword and f.status == Status.PRESENT]
+        if any(denies(denial, finding) for finding in given):
+            yield f"The text denies '{denial.keyword}', which you answered yes."
+    for keyword, written in _held(statements).items():
+        name = reader.vocabulary.names[keyword]
+        own = [finding for finding in answers.findings if finding.keyword == name]
+        if given := [finding for finding in own if finding.holds]:
+            for said, answered in _disagreements(written, given, both_ways=True):
+                yield f"The text has '{name}' as {said}; you answered {answered}."
+            if all(f.status == Status.POSSIBLE for f in given) and all(f.status == Status.PRESENT for f in written):
+                yield f"The text states '{name}' as certain; you answered possible."
+        for denial in (finding for finding in own if not finding.holds and keyword not in answers.no):
+            if any(denies(denial, finding) and not any(map(finding.says_all_of, given)) for finding in written):
+                yield f"The text states '{name}' where you answered that there is none."
+
+
+def _disagreements(some: Sequence[Finding], others: Sequence[Finding], both_ways: bool) -> Iterator[tuple[str, str]]:
+    """Each of `some` must go with one of `others` and, `both_ways`, each of `others` with one of `some`."""
+    own, theirs = sides_of(some), sides_of(others)
+    if own and theirs and (own != theirs if both_ways else not own <= theirs) and (both_ways or own.isdisjoint(theirs)):
+        yield english.series(sorted(own)), english.series(sorted(theirs))
+        return
+    for finding in some:
+        if found := _unmatched(finding, others):
+            yield found
+    for finding in others if both_ways else ():
+        if found := _unmatched(finding, some):
+            yield found[::-1]
+
+
+def _unmatched(finding: Finding, others: Sequence[Finding]) -> tuple[str, str] | None:
+    """A bare repetition, as in an impression, does not excuse a wrong side elsewhere."""
+    telling = [other for other in others if other.qualifiers]
+    differences = [difference(finding, other) for other in telling]
+    if finding.size and (sized := [own for own, other in zip(differences, telling, strict=True) if other.size]):
+        differences = sized if all(sized) and len(sized) >= len({other.side for other in telling}) else differences
+    return differences[0] if differences and all(differences) else None
+
+
+def _self_contradictions(reader: Reader, statements: Sequence[Statement]) -> Iterator[str]:
+    held, denied, names = _held(statements), _held(statements, holds=False), reader.vocabulary.names
+    findings = set(reader.vocabulary.with_role(Role.FINDING))
+    for keyword in sorted(findings.intersection(held, denied)):
+        standing = [finding for finding in held[keyword] if finding.status == Status.PRESENT]
+        if any(denies(denial, finding) for denial in denied[keyword] for finding in standing if not denial.change):
+            yield f"The text both states and denies '{names[keyword]}'."
+    body, impression = (_held([s for s in statements if s.section == section]) for section in ASSERTING)
+    for keyword in sorted(findings.intersection(body, impression)):
+        for late, early in _disagreements(impression[keyword], body[keyword], both_ways=False):
+            yield f"The {Section.FINDINGS} have '{names[keyword]}' as {early}, and the {Section.IMPRESSION} as {late}."
+
+
+def _normal_beside_findings(reader: Reader, answers: Answers, statements: Sequence[Statement]) -> Iterator[str]:
+    roles, index = reader.vocabulary.roles, reader.vocabulary.index
+    stated = [finding for own in _held(statements).values() for finding in own]
+    told = {finding.keyword for finding in stated}
+    standing = [*stated, *(finding for finding in answers.findings if finding.keyword not in told)]
+    standing = [f for f in standing if f.status == Status.PRESENT and roles[index(f.keyword)] == Role.FINDING]
+    for sentence in dict.fromkeys(s.sentence for s in statements if any(p.normal for p in s.sentence.phrases)):
+        for finding in standing:
+            if calls_normal(sentence, finding, reader.lexicon):
+                yield f"'{sentence.text[:80]}' does not go with '{finding.keyword}'."
