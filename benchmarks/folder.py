@@ -17,7 +17,7 @@ from benchmarks.timing import Row, medians, seconds
 from benchmarks.usual import Captioner
 from evidraft import Settings, Workspace
 from evidraft.demo import synthetic_cases
-from evidraft.reading.tokens import words_of
+from evidraft.reading.language.tokens import words_of
 from evidraft.workspace.models.weights import load_version
 from evidraft.workspace.storage.folder import MODELS
 

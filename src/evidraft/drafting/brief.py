@@ -8,8 +8,8 @@ from evidraft.findings import Finding, Laterality
 from evidraft.reading.answers import Answers
 from evidraft.reading.dictation import ASIDE
 from evidraft.reading.language.attributes import SIDES
+from evidraft.reading.language.tokens import words_of
 from evidraft.reading.reader import Reader
-from evidraft.reading.tokens import words_of
 from evidraft.reading.vocabulary import Role
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from evidraft.drafting.brief import Brief, State
 from evidraft.drafting.phrasebook.book import Pattern
 from evidraft.drafting.phrasebook.habits import Habits
-from evidraft.drafting.phrasebook.learning import surplus
+from evidraft.drafting.phrasebook.reuse import surplus
 from evidraft.drafting.phrasebook.routine import has_particulars, is_all_clear
 from evidraft.drafting.phrasebook.slots import SLOT
 from evidraft.drafting.phrasebook.usages import implied_words

@@ -11,7 +11,7 @@ from evidraft.decoding.decoder import MAX_WORDS, Decoder, Memory
 from evidraft.decoding.dmmcs import TagTable, dmmcs_cost
 from evidraft.decoding.words import END, START, UNKNOWN, WordList, padded
 from evidraft.drafting.results import Word
-from evidraft.reading.tokens import tokenize
+from evidraft.reading.language.tokens import tokenize
 
 ALPHA = 0.15  # the reports state their findings already, so DMMCS only has to prefer the archive's words for them
 DECODER = 0.6  # the weight of the decoder's log probability beside the phrasebook's

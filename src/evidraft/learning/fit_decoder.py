@@ -20,8 +20,8 @@ from evidraft.learning.metrics import finding_f1
 from evidraft.parallel import batches
 from evidraft.progress import track
 from evidraft.reading.answers import Answers
+from evidraft.reading.language.tokens import words_of
 from evidraft.reading.lexicon import GLUE
-from evidraft.reading.tokens import words_of
 from evidraft.settings import Writer
 
 NOISE = 2.0

@@ -18,8 +18,8 @@ from evidraft.errors import WorkspaceError
 from evidraft.learning.loop import descend
 from evidraft.quiet import silenced
 from evidraft.reading.corpus import TaggedText
+from evidraft.reading.language.tokens import tokenize
 from evidraft.reading.sections import asserting_text
-from evidraft.reading.tokens import tokenize
 
 MASK = "___"
 IGNORED = -100

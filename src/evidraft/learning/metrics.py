@@ -10,9 +10,9 @@ import numpy as np
 from sacrebleu import BLEU
 from sklearn.metrics import average_precision_score
 
+from evidraft.reading.language.tokens import Words, words_of
 from evidraft.reading.reader import Reader
 from evidraft.reading.sections import asserting_text
-from evidraft.reading.tokens import Words, words_of
 from evidraft.reading.vocabulary import Role
 
 ROUGE_BETA = 1.2

@@ -16,8 +16,8 @@ from evidraft.learning.examples import Example, reports_of, some_views
 from evidraft.learning.feedback import Targets
 from evidraft.learning.fit_decoder import choose_alpha, fit_decoder, fit_tags
 from evidraft.learning.fit_keywords import fit_keywords
+from evidraft.reading.language.tokens import words_of
 from evidraft.reading.reader import Reader
-from evidraft.reading.tokens import words_of
 from evidraft.settings import Settings
 
 

@@ -134,7 +134,7 @@ class Lexicon:
         yield from (Wording(k, term, narrower=True) for k, keyword in worded for term in keyword.implied_by)
         yield from (Wording(own.keyword, term) for own in given for term in EQUIVALENTS.get(key_for(own.phrase), ()))
         findings = [own for own in named if self.vocabulary.roles[own.keyword] == Role.FINDING]
-        heads = {(own.keyword, head): None for own in findings if (head := _head(own.phrase))}
+        heads = {(own.keyword, head): None for own in findings if (head := _head(self.vocabulary.names[own.keyword]))}
         uses = Counter(key_for(head) for _, head in heads)
         yield from (Wording(k, head) for k, head in heads if uses[key_for(head)] == 1)
         yield from (Wording(k, "bilaterally") for k, keyword in worded if key_for(keyword.name) == ("bilateral",))
@@ -194,9 +194,11 @@ def names_keyword(phrase: str, keyword: Keyword) -> bool:
 
 
 def _head(phrase: str) -> str:
-    """ "Effusion" for "pleural effusion": what is left of a name without the organ that it starts with."""
+    """ "Effusion" for "pleural effusion": a name without the organ that it starts with, or an index heading's noun."""
     first, _, rest = phrase.partition(" ")
-    is_organ = anatomy.ORGAN_OF_WORD.get(first.casefold())
+    is_organ = bool(anatomy.ORGAN_OF_WORD.get(first.casefold()))
+    if first.endswith(","):
+        rest, is_organ = first[:-1], True
     vague = {
         "disease",
         "abnormality",

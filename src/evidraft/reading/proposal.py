@@ -30,6 +30,7 @@ _NOT_FINDINGS = english.word_set(
     site border origin distribution sequelae sequela component pattern feature etiology location presence part
     point type contrast signal intensity report"""
 )
+_TICKED = {"present", "yes", "positive", "left", "right", "bilateral", *attributes.ADVERBS}  # "Nodule: present"
 _MODIFYING = (Kind.UNREAD, Kind.SITE, Kind.DESCRIPTOR)
 _COMMON_TO_ALL = attributes.COUNTS | {"chronic", "acute", "focal", "diffuse", "old", "patchy", "subtle"}
 _GENERAL = {stem(word) for word in (*anatomy.ORGAN_OF_WORD, *anatomy.POSITIONS, "change")}
@@ -121,6 +122,8 @@ def _nouns(pieces: Sequence[Piece], sentence: Sentence) -> Iterator[tuple[str, b
             opener != "the" and not is_predicate and (is_marked or opener in ("a", "an", "is", "are") or at > first)
         )
         form = english.singular(head.value)
+        value = [token.word for token in sentence.tokens[head.end : head.end + 2]]
+        is_thing = is_thing or (value[:1] == [":"] and value[-1] in _TICKED)
         yield form, is_thing or form in terms.SEATS
         for piece in reversed(pieces[max(first, at - 2) : at]):
             if piece.kind not in _MODIFYING or piece.value in _COMMON_TO_ALL or may_interrupt(_words(piece, sentence)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from evidraft.errors import AnswerError
-from evidraft.reading.tokens import words_of
+from evidraft.reading.language.tokens import words_of
 
 
 class Role(StrEnum):

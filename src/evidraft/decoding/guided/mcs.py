@@ -10,8 +10,8 @@ from evidraft.decoding.dmmcs import max_cosine_similarity
 from evidraft.decoding.guided.embedding import embed_words
 from evidraft.errors import EvidraftError
 from evidraft.findings import Status
+from evidraft.reading.language.tokens import tokenize, words_of
 from evidraft.reading.reader import Reader
-from evidraft.reading.tokens import tokenize, words_of
 from evidraft.reading.vocabulary import Vocabulary, key_of, natural_name
 
 _READER = Reader(Vocabulary([]))

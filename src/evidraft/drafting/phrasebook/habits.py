@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from evidraft.drafting.phrasebook.book import Pattern, Phrasebook, Usage
-from evidraft.drafting.phrasebook.learning import avoids
 from evidraft.drafting.phrasebook.routine import topics_of
+from evidraft.drafting.phrasebook.usuals import avoids
 from evidraft.findings import Finding, Status
 from evidraft.reading.comparing import calls_normal, is_shadow, organs_of
 from evidraft.reading.language import english, terms
@@ -81,7 +81,7 @@ class Habits:
             and self.may_write(keyword, group[0])
         ):
             return group[0]
-        return _SPELLINGS.get(key_of(name)) or (name.lower() if name.istitle() and ", " in own.name else name)
+        return _SPELLINGS.get(key_of(name)) or (_from_heading(name) if ", " in own.name else name)
 
     def may_write(self, keyword: int, phrase: str, learned_as: str = "") -> bool:
         """Not a vetoed wording, nor one that belongs to a name which the keyword no longer has."""
@@ -100,21 +100,15 @@ class Habits:
     def is_incidental(self, finding: Finding) -> bool:
         """Whether the archive leaves it out of impressions, and says "no acute abnormality" beside it."""
         usage = self.usage(self.vocabulary.index(finding.keyword))
-        is_notable = finding.change not in (None, "stable", "unchanged", "no change") or "acute" in finding.descriptors
-        is_grave = (
-            self.is_urgent(finding)
-            or GRADE_STEPS.get(finding.grade or "") == {3}
-            or bool(finding.size or finding.remark)
-        )
-        is_lasting = bool(LASTING.intersection(finding.descriptors) or finding.change)
-        is_notable = is_notable or not (is_lasting or _NOTABLE.isdisjoint(key_for(finding.keyword)))
         is_usual = usage.reports >= ENOUGH_TO_JUDGE and usage.carried < CARRIED and usage.cleared >= CLEARED
-        return is_usual and not (is_notable or is_grave)
+        is_particular = bool(finding.size or finding.remark) or GRADE_STEPS.get(finding.grade or "") == {3}
+        return is_usual and not (is_particular or self.is_urgent(finding) or _is_notable(finding))
 
-    def seriousness(self, finding: Finding) -> tuple[bool, bool, float]:
-        """What is urgent; then what the archive least often calls "nothing acute", or has too rarely to tell."""
+    def seriousness(self, finding: Finding) -> tuple[bool, bool, bool, float]:
+        """What is urgent or notable; then what the archive least often calls "nothing acute", or too rarely has."""
         usage = self.usage(self.vocabulary.index(finding.keyword))
-        return finding.holds, self.is_urgent(finding), -usage.cleared if usage.reports >= ENOUGH_TO_JUDGE else -0.2
+        cleared = usage.cleared if usage.reports >= ENOUGH_TO_JUDGE else 0.2
+        return finding.holds, self.is_urgent(finding), _is_notable(finding), -cleared
 
     def may_stand(self, sentence: Sentence, pattern: Pattern, finding: Finding) -> bool:
         """Whether what the sentence calls normal or denies may be said beside this finding."""
@@ -152,12 +146,12 @@ class Habits:
         is_focal = organs == {"lung"} and _WHOLE_LUNG.isdisjoint(key_for(finding.keyword))
         if is_focal and "lung" in own and not sentence.excepts() and any(p.value == "clear" for p in sentence.pieces):
             return "displaced"
-        if any(avoids(beside[keyword], reports * count / total) for reports, beside in topics):
-            return "displaced"
         is_normal = any(phrase.normal for phrase in sentence.phrases)
         only_denies = bool(denials) and not is_normal and self.topics(sentence) <= {d.keyword for d in denials}
         if only_denies and not any(self._are_akin(denial, finding) for denial in denials):
             return None
+        if any(avoids(beside[keyword], reports * count / total) for reports, beside in topics):
+            return "displaced"
         if organs and own and not organs & own and not only_denies:
             return None
 
@@ -184,3 +178,17 @@ class Habits:
         is_general = is_shadow(denial, lexicon) and self.organs(finding) <= {"lung"}
         is_general = is_general and (is_shadow(finding, lexicon) or not own.isdisjoint({"opacity", "airspac"}))
         return is_general or own <= other or other <= own
+
+
+def _is_notable(finding: Finding) -> bool:
+    """Something that has changed or is acute, or a fracture, a nodule or the like that is not known to be old."""
+    if finding.change not in (None, "stable", "unchanged", "no change") or "acute" in finding.descriptors:
+        return True
+    is_old = bool(LASTING.intersection(finding.descriptors) or finding.change)
+    return not (is_old or _NOTABLE.isdisjoint(key_for(finding.keyword)))
+
+
+def _from_heading(name: str) -> str:
+    """An index has "Fractures, Bone" for one fracture."""
+    *words, last = (name.lower() if name.istitle() else name).split()
+    return " ".join([*words, english.singular(last)])

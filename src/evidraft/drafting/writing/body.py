@@ -18,7 +18,7 @@ SMOOTHING = 3.0
 
 
 @dataclass(frozen=True)
-class Entry:
+class Step:
     """A line of an outline. `line` is None where it cannot be written, and only marks a place."""
 
     line: Line | None
@@ -27,8 +27,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Plan:
-    entries: Sequence[Entry] = ()
+class Layout:
+    steps: Sequence[Step] = ()
     score: float = 0.0  # the log of how likely reports with these findings are to follow it
     spare: Sequence[Line] = ()  # routine lines that may be added
     topics: Mapping[str, float] = field(default_factory=dict)  # that are worth covering
@@ -40,27 +40,27 @@ class Assembler:
     def __init__(self, habits: Habits) -> None:
         self._habits, self._book = habits, habits.book
 
-    def assemble(self, plan: Plan, cover: Cover) -> tuple[list[Line], float] | None:
+    def assemble(self, layout: Layout, cover: Cover) -> tuple[list[Line], float] | None:
         """The lines in order, with their score. None where a finding's sentence would have nothing to lean on."""
         stated = frozenset().union(*(line.topics for line in cover))
-        slots: list[list[Line]] = [[e.line] if e.line and not stated & e.topics else [] for e in plan.entries]
+        slots: list[list[Line]] = [[e.line] if e.line and not stated & e.topics else [] for e in layout.steps]
         waiting: list[Line] = []
         for line in sorted(cover, key=lambda line: line.place or 0):
-            at = self._displaced(plan.entries, line)
+            at = self._displaced(layout.steps, line)
             (waiting if at is None else slots[at]).append(line)
         lines = [line for slot in slots for line in slot]
         for line in waiting:
             self._insert(lines, line)
         lines = _standing(lines)
-        self._complete(lines, plan)
+        self._complete(lines, layout)
         lines = _standing(lines)
         if not all(_has_support(lines, at) for at in range(len(lines))):
             return None
         covered = frozenset().union(*(line.topics for line in lines))
-        coverage = COVERAGE * sum(plan.topics.get(topic, 0) for topic in covered)
-        familiar = FAMILIAR * sum(self._familiarity(plan.outline, line) for line in cover)
+        coverage = COVERAGE * sum(layout.topics.get(topic, 0) for topic in covered)
+        familiar = FAMILIAR * sum(self._familiarity(layout.outline, line) for line in cover)
         flow = sum(map(self._flow, [None, *lines], [*lines, None]))
-        return lines, plan.score + sum(line.score for line in cover) + coverage + flow + familiar
+        return lines, layout.score + sum(line.score for line in cover) + coverage + flow + familiar
 
     def _familiarity(self, outline: Outline | None, line: Line) -> float:
         """The log of how much likelier the outline's reports are to word its findings so than any report is."""
@@ -73,10 +73,10 @@ class Assembler:
         )
         return math.log(own / usual)
 
-    def _displaced(self, entries: Sequence[Entry], line: Line) -> int | None:
+    def _displaced(self, steps: Sequence[Step], line: Line) -> int | None:
         """The outline's line that stated one of its keywords, or the first that gave way to it."""
         keywords = {finding.keyword for finding in line.findings}
-        return next((at for at, entry in enumerate(entries) if not entry.line and keywords & entry.keywords), None)
+        return next((at for at, step in enumerate(steps) if not step.line and keywords & step.keywords), None)
 
     def _insert(self, lines: list[Line], line: Line) -> None:
         """With its organ, or else by its usual place between two organs. What is urgent or unknown leads."""
@@ -101,10 +101,11 @@ class Assembler:
             at = min(fitting, key=lambda gap: abs(gap - target))
         lines.insert(at, line)
 
-    def _complete(self, lines: list[Line], plan: Plan) -> None:
-        """Adds routine lines for the usual topics that nothing speaks of yet."""
-        covered, spare = set().union(*(line.topics for line in lines)), list(plan.spare)
-        wanted = {topic: share for topic, share in plan.topics.items() if share >= USUAL_TOPIC}
+    def _complete(self, lines: list[Line], layout: Layout) -> None:
+        """Adds routine lines for the usual topics, and those of the lines that gave way, that nothing speaks of yet."""
+        covered, spare = set().union(*(line.topics for line in lines)), list(layout.spare)
+        wanted = {topic: share for topic, share in layout.topics.items() if share >= USUAL_TOPIC}
+        wanted |= {topic: USUAL_TOPIC for step in layout.steps if not step.line for topic in step.topics}
 
         def gain(line: Line) -> float:
             worth = sum(wanted.get(topic, -0.15) for topic in line.topics)
@@ -112,7 +113,7 @@ class Assembler:
             reports = self._book.patterns[line.patterns[0]].reports if line.patterns else 1
             return worth + 0.1 * math.log(reports) + 0.2 * is_familiar
 
-        while spare := [line for line in spare if _adds(line, covered, wanted, plan.apart)]:
+        while spare := [line for line in spare if _adds(line, covered, wanted, layout.apart)]:
             best = max(spare, key=gain)
             spare.remove(best)
             self._insert(lines, best)

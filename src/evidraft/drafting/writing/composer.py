@@ -12,7 +12,7 @@ from evidraft.drafting.phrasebook.habits import Habits
 from evidraft.drafting.phrasebook.routine import is_all_clear
 from evidraft.drafting.phrasebook.usages import uses_in
 from evidraft.drafting.writing import notes
-from evidraft.drafting.writing.body import Assembler, Entry, Plan
+from evidraft.drafting.writing.body import Assembler, Layout, Step
 from evidraft.drafting.writing.lines import Line, Lines
 from evidraft.findings import Finding, Status
 from evidraft.reading.answers import Answers
@@ -55,17 +55,17 @@ class Composer:
         first, framed, given = self._opening(brief, theirs)
         told = [finding for line in given for finding in line.findings]
         findings = [finding for finding in brief.findings if finding not in framed and finding not in told]
-        plans = [self._own_plan(template, brief)] if template is not None else self._plans(kind, usual, brief)
+        layouts = [self._own_layout(template, brief)] if template is not None else self._layouts(kind, usual, brief)
         has_impression = usual.has_impression or any(line.section == Section.IMPRESSION for line in template or ())
         stating = cache(partial(self._stating, brief))
         impressions = [
-            self._impression(brief, plan, usual, template, stating) if has_impression else "" for plan in plans
+            self._impression(brief, layout, usual, template, stating) if has_impression else "" for layout in layouts
         ]
         remarks = list(map(notes.as_sentence, brief.remarks))
         found: dict[str, Candidate] = {}
         for cover in self._lines.covers(findings, brief, Section.FINDINGS):
-            for plan, impression in zip(plans, impressions, strict=True):
-                if assembled := self._assembler.assemble(plan, (*given, *cover)):
+            for layout, impression in zip(layouts, impressions, strict=True):
+                if assembled := self._assembler.assemble(layout, (*given, *cover)):
                     lines, score = assembled
                     body = [*first, *(line.text for line in lines), *self._denials(lines, brief, any(first))]
                     text = _report(body, impression, remarks)
@@ -118,20 +118,20 @@ class Composer:
             for use in uses
         ]
 
-    def _entry(self, pattern: Pattern, number: int | None, brief: Brief) -> Entry:
+    def _entry(self, pattern: Pattern, number: int | None, brief: Brief) -> Step:
         vocabulary = self._reader.vocabulary
         if pattern.meanings:
             keywords = (
                 vocabulary.get(meaning.finding.keyword) for meaning in pattern.meanings if not pattern.is_sequel
             )
-            return Entry(None, frozenset(vocabulary.names[k] for k in keywords if k is not None))
+            return Step(None, frozenset(vocabulary.names[k] for k in keywords if k is not None))
         sentence = self._reader.sentence(pattern.text)
         line = self._lines.routine(pattern, None) if number is None else self._routine(number)
         is_free = number is None or all(keyword in brief.present for keyword in self.habits.needs(number))
         if is_free and self._is_writable(pattern, brief) and self.check.is_backed(sentence, pattern, brief):
-            return Entry(line, topics=line.topics)
+            return Step(line, topics=line.topics)
         against = [f for f in brief.findings if not self.habits.may_stand(sentence, pattern, f)]
-        return Entry(None, frozenset(f.keyword for f in against if self.habits.organs(f) & line.organs), line.topics)
+        return Step(None, frozenset(f.keyword for f in against if self.habits.organs(f) & line.organs), line.topics)
 
     def _is_writable(self, pattern: Pattern, brief: Brief) -> bool:
         """Not a line that holds a former name, repeats a denial of the reviewer's, or names a keyword unasked."""
@@ -146,32 +146,32 @@ class Composer:
             for m in self._reader.sentence(pattern.text).mentions
         )
 
-    def _own_plan(self, template: Sequence[Pattern], brief: Brief) -> Plan:
+    def _own_layout(self, template: Sequence[Pattern], brief: Brief) -> Layout:
         """A line that gives way to one finding leaves a plain denial of the others that it named."""
-        entries = []
+        steps = []
         for pattern in (line for line in template if line.section == Section.FINDINGS):
-            entries.append(entry := self._entry(pattern, None, brief))
-            for mention in self._reader.sentence(pattern.text).mentions if not entry.line else ():
+            steps.append(step := self._entry(pattern, None, brief))
+            for mention in self._reader.sentence(pattern.text).mentions if not step.line else ():
                 denial = notes.note(Finding(mention.finding.keyword, Status.ABSENT), self.habits)
-                entries.append(self._entry(Pattern(denial, Section.FINDINGS, place=pattern.place), None, brief))
-        return Plan(entries)
+                steps.append(self._entry(Pattern(denial, Section.FINDINGS, place=pattern.place), None, brief))
+        return Layout(steps)
 
-    def _plans(self, kind: frozenset[int | None], usual: Usual, brief: Brief) -> list[Plan]:
+    def _layouts(self, kind: frozenset[int | None], usual: Usual, brief: Brief) -> list[Layout]:
         if not (brief.absent or brief.rest_normal):
-            return [Plan()]
-        patterns, entries = self._book.patterns, dict[int, Entry]()
+            return [Layout()]
+        patterns, steps = self._book.patterns, dict[int, Step]()
 
-        def entry(number: int) -> Entry:
-            return entries.get(number) or entries.setdefault(number, self._entry(patterns[number], number, brief))
+        def step(number: int) -> Step:
+            return steps.get(number) or steps.setdefault(number, self._entry(patterns[number], number, brief))
 
-        spare = [line for n in usual.lines if patterns[n].section == Section.FINDINGS and (line := entry(n).line)]
+        spare = [line for n in usual.lines if patterns[n].section == Section.FINDINGS and (line := step(n).line)]
         scores = {at: self._fit(kind, at, outline, brief) for at, outline in enumerate(usual.outlines)}
         best = sorted(scores, key=lambda at: -scores[at])[:OUTLINES]
         shared = spare, usual.topics | self._rejected_topics(spare, brief), frozenset(usual.apart)
-        plans = [
-            Plan(list(map(entry, usual.outlines[at].patterns)), scores[at], *shared, usual.outlines[at]) for at in best
+        layouts = [
+            Layout(list(map(step, usual.outlines[at].patterns)), scores[at], *shared, usual.outlines[at]) for at in best
         ]
-        return plans or [Plan((), 0.0, *shared)]
+        return layouts or [Layout((), 0.0, *shared)]
 
     def _fit(self, kind: frozenset[int | None], at: int, outline: Outline, brief: Brief) -> float:
         """Naive Bayes: the log of how likely a report with the case's keywords is to follow an outline."""
@@ -217,12 +217,12 @@ class Composer:
                     yield denial
 
     def _impression(
-        self, brief: Brief, plan: Plan, usual: Usual, template: Sequence[Pattern] | None, stating: Callable[[], str]
+        self, brief: Brief, layout: Layout, usual: Usual, template: Sequence[Pattern] | None, stating: Callable[[], str]
     ) -> str:
         """What the archive carries into impressions; or else that nothing is acute, as the outline's reports say it."""
         carried = [finding for finding in brief.findings if not self.habits.is_incidental(finding)]
         if not any(finding.holds for finding in carried):
-            numbers = (*(plan.outline.conclusions if plan.outline else ()), *usual.lines)
+            numbers = (*(layout.outline.conclusions if layout.outline else ()), *usual.lines)
             for pattern in template if template is not None else (self._book.patterns[n] for n in numbers):
                 sentence = self._reader.sentence(pattern.text)
                 is_conclusion = pattern.section == Section.IMPRESSION and (is_all_clear(sentence) or template)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.phrasebook.habits import Habits
+from evidraft.drafting.phrasebook.slots import hyphenated
 from evidraft.findings import Finding, Laterality, Status
 from evidraft.reading.language import attributes, english
 from evidraft.reading.vocabulary import STUDY_ROLES, Role
@@ -42,7 +43,8 @@ def note(finding: Finding, habits: Habits) -> str:
         said = ("present", *said)
     elif english.is_adjective(term) and habits.vocabulary.roles[keyword] == Role.FINDING:
         term += " changes" if term.endswith(("ive", "tic")) else " appearance"
-    return as_sentence(f"{term}: {', '.join(said)}" if said else term) + sequel
+    listed = ", ".join(hyphenated(own) if own.startswith("non ") else own for own in said)
+    return as_sentence(f"{term}: {listed}" if said else term) + sequel
 
 
 def caption(brief: Brief, habits: Habits, findings: Sequence[Finding] = ()) -> str:

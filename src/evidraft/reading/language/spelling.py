@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from evidraft.reading.language import anatomy
 from evidraft.reading.language.english import singular
-from evidraft.reading.tokens import Token, Words
+from evidraft.reading.language.tokens import Token, Words
 
 _NUMBER = r"(?:\d{1,4}(?:[.,]\d{1,3})?|\.\d{1,2})"
 _UNIT = r"(?:mm|cm|millimet(?:er|re)s?|centimet(?:er|re)s?)"
@@ -23,7 +23,7 @@ _SHORT = """
     c/w=consistent with, f/u=follow up, vs=versus, neg=negative, pos=positive, poss=possible, prob=probable,
     approx=approximately, prev=previously, wnl=within normal limits, nl=normal, &=and, ptx=pneumothorax,
     pna=pneumonia, atx=atelectasis, fx=fracture, fxs=fractures, eff=effusion, mets=metastases,
-    copd=chronic obstructive pulmonary disease, chf=congestive heart failure, ett=endotracheal tube,
+    copd=chronic obstructive pulmonary disease, chf=heart failure, ett=endotracheal tube,
     ngt=nasogastric tube, ggo=ground glass opacity, ggos=ground glass opacities, gb=gallbladder,
     cbd=common bile duct, can't=cannot, won't=will not, nondisplaced=non displaced, undisplaced=non displaced,
     noncalcified=non calcified, nonenhancing=non enhancing, disk=disc, grey=gray, nonobstructing=non obstructing,

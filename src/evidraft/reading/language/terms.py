@@ -21,7 +21,6 @@ EQUIVALENTS = tuple(
         "airspace disease; air space disease",
         "pneumoperitoneum; free intraperitoneal air",
         "pulmonary embolism; pulmonary embolus",
-        "heart failure; congestive heart failure",
         "chronic obstructive pulmonary disease; chronic obstructive lung disease",
         "pulmonary congestion; pulmonary vascular congestion; vascular congestion",
     )

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from evidraft.findings import Finding, Laterality, Status
 from evidraft.reading.language import anatomy, attributes, cues
 from evidraft.reading.language.spelling import spelled_out
+from evidraft.reading.language.tokens import Token
 from evidraft.reading.lexicon import Lexicon, Wording
 from evidraft.reading.parsing.attaching import attach
 from evidraft.reading.parsing.scopes import Phrase, scoped
 from evidraft.reading.parsing.tagging import ATTRIBUTES, Kind, Piece, tag
-from evidraft.reading.tokens import Token
 from evidraft.reading.vocabulary import Role
 
 MOST_WORDS = 400  # that are parsed together; a longer run without a full stop is no sentence

@@ -199,6 +199,8 @@ def _site(piece: Piece, following: Sequence[Piece], before: Sequence[Piece], wor
         is_view = words[piece.end : piece.end + 1] and words[piece.end] in english.PICTURES
         piece.kind = Kind.FILLER if is_view else Kind.DESCRIPTOR
         return [piece]
+    if last == "vertebrae" and leading[-1:] in (["cervical"], ["thoracic"], ["lumbar"]):
+        last = "spine"
     one = english.singular(last)
     is_pair = one != last and (one in anatomy.PAIRED or (one == "lobe" and leading))
     piece.value = " ".join([*leading, one if is_pair else anatomy.NOUN_OF.get(last, last)])

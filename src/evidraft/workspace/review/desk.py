@@ -9,8 +9,8 @@ from sqlalchemy import Engine
 from evidraft.errors import ConflictError, ReportError, StaleError
 from evidraft.findings import Report
 from evidraft.reading.labels import labels_for, signed_findings
+from evidraft.reading.language.tokens import words_of
 from evidraft.reading.resolving import consistent
-from evidraft.reading.tokens import words_of
 from evidraft.workspace.models.live import LiveModel
 from evidraft.workspace.review.completing import Completions
 from evidraft.workspace.review.curating import Curator

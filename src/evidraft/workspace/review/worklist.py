@@ -20,7 +20,7 @@ STEP = 16  # cases that the model looks at together
 ROUND = 256  # cases, after which it chooses again: some may have been added
 
 
-class Status(StrEnum):
+class Stage(StrEnum):
     WAITING = "waiting"
     BEGUN = "begun"
     SKIPPED = "skipped"  # by the reviewer who asks
@@ -32,7 +32,7 @@ class Entry:
     ref: str
     id: str
     patient: str
-    status: Status
+    status: Stage
     caption: str | None
     reviewer: str | None
     held_by: str | None
@@ -97,8 +97,8 @@ class Worklist:
         entries, score_of = [], dict(zip(refs, scores, strict=True))
         for ref, case_id, patient, caption, _, signer, begun in listed:
             score, unfamiliar = score_of[ref]
-            unsigned = Status.SKIPPED if ref in skipped else Status.BEGUN if begun else Status.WAITING
-            status = Status.SIGNED if caption else unsigned
+            unsigned = Stage.SKIPPED if ref in skipped else Stage.BEGUN if begun else Stage.WAITING
+            status = Stage.SIGNED if caption else unsigned
             entries.append(
                 Entry(ref, case_id, patient, status, caption, signer or None, holders.get(ref), score, unfamiliar)
             )
