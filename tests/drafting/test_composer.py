@@ -168,3 +168,10 @@ def test_every_candidate_keeps_the_promise_and_can_be_signed(own, data):
     for candidate in candidates:
         assert own.check.faults(candidate.text, brief, unapproved=bool(candidate.unapproved)) == []
         assert conflicts(own.reader, answers, candidate.text) == []
+
+
+def test_otherwise_clear_follows_the_last_finding_in_the_lungs():
+    texts = [("There is a nodule. The lungs are otherwise clear.", ["nodule"]), ("The lungs are clear.", [])] * 20
+    texts += [("There is a granuloma. The lungs are otherwise clear.", ["granuloma"])] * 5
+    draft = archive(["nodule", "granuloma"], texts).draft(["nodule", "granuloma"], rest_normal=True)
+    assert draft.endswith("The lungs are otherwise clear.") and "granuloma" in draft and "nodule" in draft

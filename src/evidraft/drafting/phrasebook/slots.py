@@ -46,7 +46,8 @@ def fill(pattern: Pattern, findings: Sequence[Finding], places: Mapping[str, str
         kinds += _kinds_in(left, number)
     text = SLOT.sub(lambda slot: "\0" + values.get((slot[1], int(slot[2])), ""), pattern.text)
     text = re.sub(r"\b([Aa])n? \0+(\S+)", lambda found: found[1] + english.with_article(found[2])[1:], text)
-    return english.capitalised(text.replace("\0", "")), " ".join(sorted(set(kinds)))
+    text = re.sub(r"\b([a-z]+) \1\b", r"\1", text.replace("\0", ""))  # "lumbar spine" before "spine fusion"
+    return english.capitalised(text), " ".join(sorted(set(kinds)))
 
 
 def unfilled(pattern: Pattern) -> str:

@@ -53,7 +53,7 @@ class Assembler:
             self._insert(lines, line)
         lines = _standing(lines)
         self._complete(lines, layout)
-        lines = _standing(lines)
+        lines = _standing(_exceptions_last(lines))
         if not all(_has_support(lines, at) for at in range(len(lines))):
             return None
         covered = frozenset().union(*(line.topics for line in lines))
@@ -174,3 +174,13 @@ def _standing(lines: Sequence[Line]) -> list[Line]:
         if not line.findings and not _has_support(kept, len(kept) - 1):
             kept.pop()
     return kept
+
+
+def _exceptions_last(lines: Sequence[Line]) -> list[Line]:
+    """ "The lungs are otherwise clear" moves down to follow the last finding in the lungs."""
+    moved = list(lines)
+    for line in (line for line in lines if line.excepts and not line.findings):
+        at = moved.index(line)
+        found = [n for n, other in enumerate(moved) if other.findings and not other.leans and _follows(other, line)]
+        moved.insert(max([at, *found]), moved.pop(at))
+    return moved

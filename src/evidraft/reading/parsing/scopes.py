@@ -40,7 +40,7 @@ def scoped(pieces: Sequence[Piece], findings: set[Piece]) -> list[Phrase]:
         _hedge_alternatives(clause)
         _mark_normal(clause)
     for label, value in itertools.pairwise(phrases):
-        if value.opener == ":" and label.findings:
+        if value.opener == ":" and (label.findings or (label.has_head and not value.has_head)):
             _answer_label(label, value)
     return [phrase for phrase in phrases if phrase.pieces]
 
