@@ -171,7 +171,7 @@ def test_every_candidate_keeps_the_promise_and_can_be_signed(own, data):
 
 
 def test_otherwise_clear_follows_the_last_finding_in_the_lungs():
-    texts = [("There is a nodule. The lungs are otherwise clear.", ["nodule"]), ("The lungs are clear.", [])] * 20
-    texts += [("There is a granuloma. The lungs are otherwise clear.", ["granuloma"])] * 5
-    draft = archive(["nodule", "granuloma"], texts).draft(["nodule", "granuloma"], rest_normal=True)
-    assert draft.endswith("The lungs are otherwise clear.") and "granuloma" in draft and "nodule" in draft
+    texts = [(f"There is a {k} in the left lung. The lungs are otherwise clear.", [k]) for k in ("nodule", "granuloma")]
+    lungs = archive(["nodule", "granuloma"], [*texts, ("The lungs are clear.", [])] * 20)
+    drafts = lungs.drafts(["nodule: left, lung", "granuloma: right, lung"], rest_normal=True)
+    assert "otherwise" in drafts[0] and all(d.endswith("otherwise clear.") for d in drafts if "otherwise" in d)

@@ -35,8 +35,9 @@ def conflicts(reader: Reader, answers: Answers, text: str) -> list[str]:
 def _held(statements: Sequence[Statement], holds: bool = True) -> ByKeyword:
     found = defaultdict[int, dict[Finding, None]](dict)
     for statement in statements:
+        excepts = statement.sentence.excepts()
         for mention in statement.mentions:
-            is_denial = mention.finding.status == Status.ABSENT and not statement.sentence.excepts()
+            is_denial = mention.finding.status == Status.ABSENT and not excepts
             if mention.finding.holds if holds else is_denial:
                 found[mention.keyword][mention.finding] = None
     return {keyword: list(own) for keyword, own in found.items()}
