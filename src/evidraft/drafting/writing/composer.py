@@ -118,7 +118,7 @@ class Composer:
             for use in uses
         ]
 
-    def _entry(self, pattern: Pattern, number: int | None, brief: Brief) -> Step:
+    def _step(self, pattern: Pattern, number: int | None, brief: Brief) -> Step:
         vocabulary = self._reader.vocabulary
         if pattern.meanings:
             keywords = (
@@ -150,10 +150,10 @@ class Composer:
         """A line that gives way to one finding leaves a plain denial of the others that it named."""
         steps = []
         for pattern in (line for line in template if line.section == Section.FINDINGS):
-            steps.append(step := self._entry(pattern, None, brief))
+            steps.append(step := self._step(pattern, None, brief))
             for mention in self._reader.sentence(pattern.text).mentions if not step.line else ():
                 denial = notes.note(Finding(mention.finding.keyword, Status.ABSENT), self.habits)
-                steps.append(self._entry(Pattern(denial, Section.FINDINGS, place=pattern.place), None, brief))
+                steps.append(self._step(Pattern(denial, Section.FINDINGS, place=pattern.place), None, brief))
         return Layout(steps)
 
     def _layouts(self, kind: frozenset[int | None], usual: Usual, brief: Brief) -> list[Layout]:
@@ -162,7 +162,7 @@ class Composer:
         patterns, steps = self._book.patterns, dict[int, Step]()
 
         def step(number: int) -> Step:
-            return steps.get(number) or steps.setdefault(number, self._entry(patterns[number], number, brief))
+            return steps.get(number) or steps.setdefault(number, self._step(patterns[number], number, brief))
 
         spare = [line for n in usual.lines if patterns[n].section == Section.FINDINGS and (line := step(n).line)]
         scores = {at: self._fit(kind, at, outline, brief) for at, outline in enumerate(usual.outlines)}

@@ -32,7 +32,7 @@ class Desk:
         self._engine, self._suggesters = engine, Suggesters(live)
         self.worklist = Worklist(path, engine, self._suggesters)
         self.statistics = Statistics(path, engine, self.worklist.index)
-        self.completions = Completions(engine, self.worklist.case)
+        self.completions = Completions(engine, self._suggesters, self.worklist.case)
         self.curator = Curator(path, engine, self._suggesters, self.worklist)
         self.offers = Offers(path, self._suggesters, self.worklist.case)
 
@@ -113,7 +113,7 @@ class Desk:
 
     def complete(self, ref: str, work: Work) -> str:
         """The words that may follow `work.text`."""
-        return self.completions.complete(ref, work, self._suggesters.current())
+        return self.completions.complete(ref, work)
 
     def read(self, text: str) -> Report:
         return self._suggesters.current().model.reader.read(text)
