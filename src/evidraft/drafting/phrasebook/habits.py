@@ -24,6 +24,7 @@ GROUND = 0.4
 ENOUGH_TO_JUDGE = 10  # reports of a keyword
 CARRIED, CLEARED = 0.5, 0.5  # the share of them whose impression states it, and whose says that nothing is acute
 _SPELLINGS = {key_of(term): term for keyword in EVIDENT_KEYWORDS for term in (keyword.name, *keyword.synonyms)}
+_AIRSPACE = frozenset(map(stem, ("opacity", "airspace")))
 _WHOLE_LUNG = frozenset(map(stem, terms.OF_THE_WHOLE_LUNG))
 _URGENT, _NOTABLE = frozenset(map(stem, terms.URGENT)), frozenset(map(stem, terms.NOTABLE))
 
@@ -138,6 +139,11 @@ class Habits:
         denials = [m.finding for m in sentence.mentions if m.finding.status == Status.ABSENT]
         if any(denial.keyword == finding.keyword for denial in denials) or calls_normal(sentence, finding, lexicon):
             return "displaced"
+        # Some radiologists write "free of airspace disease" beside an opacity, and others would not sign it.
+        denies_shadows = any(not _AIRSPACE.isdisjoint(key_for(denial.keyword)) for denial in denials)
+        is_airspace = is_shadow(finding, lexicon) and "interstitial" not in finding.descriptors
+        if denies_shadows and is_airspace and not sentence.excepts():
+            return "displaced"
         count, total = self.counts[keyword], max(1, self.book.reports)
         topics = [self._topics.get(name, (0, Counter[int]())) for name in self.topics(sentence)]
         organs, own = self.organs(finding), sentence.organs.union(pattern.organs)
@@ -176,7 +182,7 @@ class Habits:
         lexicon = self.reader.lexicon
         own, other = set(key_for(denial.keyword)), set(key_for(finding.keyword))
         is_general = is_shadow(denial, lexicon) and self.organs(finding) <= {"lung"}
-        is_general = is_general and (is_shadow(finding, lexicon) or not own.isdisjoint({"opacity", "airspac"}))
+        is_general = is_general and (is_shadow(finding, lexicon) or not own.isdisjoint(_AIRSPACE))
         return is_general or own <= other or other <= own
 
 
