@@ -175,3 +175,27 @@ def test_otherwise_clear_follows_the_last_finding_in_the_lungs():
     lungs = archive(["nodule", "granuloma"], [*texts, ("The lungs are clear.", [])] * 20)
     drafts = lungs.drafts(["nodule: left, lung", "granuloma: right, lung"], rest_normal=True)
     assert "otherwise" in drafts[0] and all(d.endswith("otherwise clear.") for d in drafts if "otherwise" in d)
+
+
+def test_a_report_follows_the_reports_that_gave_its_findings_such_attributes():
+    styles = {"spine": "The heart is normal.", "shoulder": "Heart size is within normal limits."}
+    texts = [(f"{heart} There is an osteophyte in the {site}.", ["osteophyte"]) for site, heart in styles.items()]
+    bones = archive(["osteophyte"], texts * 20)
+    assert all(bones.draft([f"osteophyte: {site}"], rest_normal=True).startswith(styles[site]) for site in styles)
+
+
+@pytest.mark.parametrize(
+    ("line", "finding", "answer"),
+    [
+        ("The lungs are normally inflated.", "The lungs are clear. There is hypoinflation.", "hypoinflation"),
+        (
+            "The lungs are free of airspace disease.",
+            "There is an opacity. The lungs are free of airspace disease.",
+            "opacity",
+        ),
+    ],
+)
+def test_a_line_gives_way_to_a_finding_that_it_contradicts_whatever_the_counts(line, finding, answer):
+    chest = archive([answer, "airspace disease"], [(line, [])] * 5 + [(finding, [answer])] * 20)
+    assert line not in " ".join(chest.drafts([answer], rest_normal=True))
+    assert chest.faults(f"{line} There is {answer}.", [answer], rest_normal=True)

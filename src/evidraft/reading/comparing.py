@@ -12,6 +12,7 @@ from evidraft.reading.parsing.tagging import Kind
 _LEVELS = ({"upper", "apex"}, {"middle", "mid", "midlung", "lingula"}, {"lower", "base"})
 _SPINE = ({"cervical"}, {"thoracic"}, {"lumbar"})
 _SHADOWS = frozenset(map(stem, terms.SHADOWS))
+_DEPARTURES = [(set(own.split()), set(map(stem, others.split()))) for own, others in terms.DEPARTURES.items()]
 _ASPECTS = english.word_set("size shape contour contours caliber configuration position alignment expanded inflated")
 
 
@@ -70,6 +71,13 @@ def calls_normal(sentence: Sentence, finding: Finding, lexicon: Lexicon) -> bool
     sites = [piece.value for piece in pieces if piece.kind == Kind.SITE]
     whole = {organ for site in sites for organ in anatomy.organs_of(site) if _is_whole(site, organ)}
     aspects, own = _ASPECTS.intersection(p.value for p in pieces), organs_of(finding, lexicon)
+    said = {token.word for piece in pieces for token in sentence.tokens[piece.start : piece.end]}
+    parts = [anatomy.site_key(site) for site in sites if own & anatomy.organs_of(site)]
+    is_same_part = any(part <= anatomy.site_key(f"{finding.keyword} {finding.site or ''}") for part in parts)
+    if (is_same_part or whole & own - {"vessel", "bone"}) and finding.grade != "borderline":
+        key = key_for(finding.keyword)
+        if any(said & respect and not departures.isdisjoint(key) for respect, departures in _DEPARTURES):
+            return True
     if "lung" in whole and is_shadow(finding, lexicon):
         return any(piece.value in ("clear", "normal", "unremarkable") for piece in pieces) and not aspects
     if finding.keyword.casefold().endswith("megaly") or stem("enlarged") in key_for(finding.keyword):

@@ -12,6 +12,7 @@ from evidraft.reading.sections import Section
 
 CLIPPED = "clipped"  # in `Pattern.fillings`, for the uses in which it was part of a longer sentence
 END = -1  # of a section, in `Pattern.followed_by`
+Traits = dict[str, dict[str, int]]  # by keyword, the reports that give it each site, grade and descriptor
 
 
 class Number(StrEnum):
@@ -44,6 +45,7 @@ class Pattern:
     reports: int = 0
     place: float = 0.5  # in its section, from 0 to 1
     fillings: dict[str, int] = field(default_factory=dict)  # how often its slots held which kinds of attribute
+    traits: Traits = field(default_factory=dict)
     grades: dict[str, str] = field(default_factory=dict)  # its word for a grade, such as "slightly"
     beside: dict[str, int] = field(default_factory=dict)  # its reports with each keyword
     followed_by: dict[int, int] = field(default_factory=dict)  # by the other pattern's number
@@ -63,6 +65,7 @@ class Usage:
     place: float | None = None
     implied: tuple[str, ...] = ()  # words that nearly always go with it, and so add nothing
     descriptors: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by wording
+    traits: dict[str, int] = field(default_factory=dict)  # its patients with each site, grade and descriptor
     carried: float = 1.0  # the share of its reports whose impression states it
     cleared: float = 0.0  # the share whose impression says that nothing is acute, other findings aside
 
@@ -84,6 +87,7 @@ class Outline:
     beside: dict[str, int] = field(default_factory=dict)
     worded: dict[int, int] = field(default_factory=dict)  # how often each pattern states their findings
     conclusions: tuple[int, ...] = ()  # the routine lines of their impressions, commonest first
+    traits: Traits = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

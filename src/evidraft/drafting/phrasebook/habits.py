@@ -1,12 +1,14 @@
 """A phrasebook under today's vocabulary: what may be written, and beside what."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-from evidraft.drafting.phrasebook.book import Pattern, Phrasebook, Usage
+from evidraft.drafting.phrasebook.book import Pattern, Phrasebook, Traits, Usage
 from evidraft.drafting.phrasebook.routine import topics_of
+from evidraft.drafting.phrasebook.usages import traits_of
 from evidraft.drafting.phrasebook.usuals import avoids
 from evidraft.findings import Finding, Status
 from evidraft.reading.comparing import calls_normal, is_shadow, organs_of
@@ -21,6 +23,7 @@ from evidraft.settings import MIN_PATIENTS
 
 # How often, against chance, the archive must put a routine line beside a finding in the same organ.
 GROUND = 0.4
+PRIOR = 3  # reports that are like any other
 ENOUGH_TO_JUDGE = 10  # reports of a keyword
 CARRIED, CLEARED = 0.5, 0.5  # the share of them whose impression states it, and whose says that nothing is acute
 _SPELLINGS = {key_of(term): term for keyword in EVIDENT_KEYWORDS for term in (keyword.name, *keyword.synonyms)}
@@ -58,6 +61,16 @@ class Habits:
 
     def usage(self, keyword: int) -> Usage:
         return self._usages.get(keyword) or Usage()
+
+    def affinity(self, finding: Finding, traits: Traits, reports: int) -> float:
+        """The log of how much likelier these reports of its keyword are to have the finding's traits than any is."""
+        keyword = self.vocabulary.index(finding.keyword)
+        usage, own = self.usage(keyword), [own for name, own in traits.items() if self.vocabulary.get(name) == keyword]
+        shares = {t: usage.traits[t] / usage.reports for t in traits_of(finding) if t in usage.traits}
+        lifts = (
+            (sum(counts.get(t, 0) for counts in own) / share + PRIOR) / (reports + PRIOR) for t, share in shares.items()
+        )
+        return sum(map(math.log, lifts))
 
     def term(self, keyword: int) -> str:
         """What a note calls a keyword."""

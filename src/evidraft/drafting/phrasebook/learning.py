@@ -13,10 +13,11 @@ from evidraft.drafting.phrasebook.book import (
     Number,
     Pattern,
     Phrasebook,
+    Usage,
 )
 from evidraft.drafting.phrasebook.cuts import Cut, with_slots
 from evidraft.drafting.phrasebook.reuse import Cutter, Key
-from evidraft.drafting.phrasebook.usages import Use, learn_places, learn_showing, learn_usages, uses_in
+from evidraft.drafting.phrasebook.usages import Use, count_traits, learn_places, learn_showing, learn_usages, uses_in
 from evidraft.drafting.phrasebook.usuals import body_of, keywords_beside, learn_topics, learn_usuals
 from evidraft.reading.corpus import TaggedText
 from evidraft.reading.language import english
@@ -63,7 +64,7 @@ def learn_phrasebook(reports: Sequence[TaggedText], reader: Reader) -> Phraseboo
     runs = [[numbers.get(key) if key else None for key in own] for own in keys]
     following = _following(archive, runs)
     nouns = _number_of_nouns(seen.values())
-    patterns = tuple(_pattern(key, kept[key], following[at], nouns, reader) for key, at in numbers.items())
+    patterns = tuple(_pattern(key, kept[key], following[at], nouns, usages, reader) for key, at in numbers.items())
     covered = [frozenset().union(*map(cutter.topics, (use.sentence for use in body_of(uses)))) for uses in archive]
     topics = learn_topics(archive, covered, reader)
     book = Phrasebook(len(archive), reader.lexicon.learned, patterns, following[None], usages, topics)
@@ -111,7 +112,12 @@ def _number_of_nouns(seen: Iterable[_Seen]) -> dict[tuple[str, str], Number]:
 
 
 def _pattern(
-    key: Key, seen: _Seen, following: dict[int, int], nouns: dict[tuple[str, str], Number], reader: Reader
+    key: Key,
+    seen: _Seen,
+    following: dict[int, int],
+    nouns: dict[tuple[str, str], Number],
+    usages: dict[str, Usage],
+    reader: Reader,
 ) -> Pattern:
     forms = Counter(cut.skeleton for cut in seen.cuts)
     skeleton = max(forms, key=lambda form: (not form.isupper(), forms[form]))
@@ -132,6 +138,7 @@ def _pattern(
         reports=len(seen.uses),
         place=round(fmean(own.place for own in seen.uses), 3),
         fillings=dict(Counter(own.filling for own in seen.cuts)),
+        traits=count_traits(([own] for own in seen.uses), usages),
         grades={name: word for (name, word), _ in reversed(grades.most_common()) if name.endswith("adverb")},
         beside=keywords_beside((own.report for own in seen.uses), reader),
         followed_by=following,

@@ -1,12 +1,13 @@
 """How an archive treats each keyword: what it calls it, where it finds it, and whether impressions carry it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from evidraft.drafting.phrasebook.book import Usage
+from evidraft.drafting.phrasebook.book import Traits, Usage
 from evidraft.drafting.phrasebook.routine import is_all_clear
+from evidraft.findings import Finding
 from evidraft.reading.corpus import TaggedText, count_patients
 from evidraft.reading.language import anatomy, english
 from evidraft.reading.lexicon import Lexicon, key_for
@@ -80,10 +81,27 @@ def learn_usages(archive: Sequence[Sequence[Use]], reader: Reader) -> dict[str, 
             place=round(fmean(places), 3) if places else None,
             implied=_implied(own),
             descriptors={w: tuple(d for other, d in descriptors if other == w) for w, _ in descriptors},
+            traits=count_patients((use.report.patient, trait) for use, m in own for trait in traits_of(m.finding)),
             carried=round(carried[keyword] / max(1, concluded[keyword]), 3),
             cleared=round(cleared[keyword] / max(1, judged[keyword]), 3),
         )
     return usages
+
+
+def traits_of(finding: Finding) -> list[str]:
+    """The attributes that tell who might have written it, and so in which words."""
+    return list(filter(None, [" ".join(sorted(anatomy.site_key(finding.site))), finding.grade, *finding.descriptors]))
+
+
+def count_traits(reports: Iterable[Sequence[Use]], usages: Mapping[str, Usage]) -> Traits:
+    """Only those that enough patients have for a keyword's usage to hold them."""
+    counts = defaultdict[str, Counter[str]](Counter)
+    for uses in reports:
+        held = (m.finding for use in uses for m in use.sentence.mentions if m.finding.holds)
+        for keyword, trait in dict.fromkeys((f.keyword, trait) for f in held for trait in traits_of(f)):
+            if keyword in usages and trait in usages[keyword].traits:
+                counts[keyword][trait] += 1
+    return {keyword: dict(own) for keyword, own in counts.items()}
 
 
 def implied_words(mention: Mention, usage: Usage, lexicon: Lexicon) -> set[str]:

@@ -11,7 +11,7 @@ from evidraft.drafting.phrasebook.book import (
     Topic,
     Usual,
 )
-from evidraft.drafting.phrasebook.usages import Use
+from evidraft.drafting.phrasebook.usages import Use, count_traits
 from evidraft.reading.corpus import TaggedText, count_patients
 from evidraft.reading.reader import Reader
 from evidraft.reading.sections import Section
@@ -137,5 +137,6 @@ def _outlines(
             n for n, _ in used if not book.patterns[n].meanings and book.patterns[n].section == Section.IMPRESSION
         )
         beside = keywords_beside((archive[number][0].report for number in members[run]), reader)
-        outlines.append(Outline(run, len(members[run]), beside, worded, tuple(closing)[:3]))
+        traits = count_traits((body_of(archive[number]) for number in members[run]), book.usages)
+        outlines.append(Outline(run, len(members[run]), beside, worded, tuple(closing)[:3], traits))
     return tuple(outlines)

@@ -21,7 +21,7 @@ from evidraft.reading.reader import Reader
 from evidraft.reading.sections import Section, joined
 from evidraft.reading.vocabulary import STUDY_ROLES, Role
 
-OUTLINES = 5  # that are tried for a case
+OUTLINES = 4  # that are tried for a case
 CANDIDATES = 8
 SPOKEN_OF = 0.05  # of the reports deny a keyword, where a reviewer's no deserves a line even if the archive has none
 
@@ -174,13 +174,14 @@ class Composer:
         return layouts or [Layout((), 0.0, *shared)]
 
     def _fit(self, kind: frozenset[int | None], at: int, outline: Outline, brief: Brief) -> float:
-        """Naive Bayes: the log of how likely a report with the case's keywords is to follow an outline."""
+        """Naive Bayes: the log of how likely a report with the case's keywords and traits is to follow an outline."""
         beside, counts, score = self._outline_counts(kind, at), self.habits.counts, math.log(outline.reports)
         for keyword in beside.keys() | brief.present.keys():
             usual = (counts[keyword] + 1) / (self._book.reports + 2)
             own = (beside[keyword] + 8 * usual) / (outline.reports + 8)
             score += math.log(own / usual if keyword in brief.present else (1 - own) / (1 - usual))
-        return score
+        index, affinity = self._reader.vocabulary.index, self.habits.affinity
+        return score + sum(affinity(f, outline.traits, beside[index(f.keyword)]) for f in brief.findings if f.holds)
 
     def _rejected_topics(self, spare: Sequence[Line], brief: Brief) -> dict[str, float]:
         """A keyword that was rejected by itself gets its line."""

@@ -20,6 +20,7 @@ NOTE = math.log(1e-4)  # any sentence of the archive is likelier
 OTHER_SECTION = math.log(0.02)
 OTHER_FILLING = 0.1  # what a use with other kinds of attribute counts for
 CLIP = 0.1  # and, of that, a use as part of a longer sentence
+TRAITS = 0.25  # the weight of a sentence's affinity for the attributes, which its fillings partly count already
 COVERS = 6  # ways to state the findings that are tried in each report
 OPTIONS = 5  # sentences that are tried for a finding
 
@@ -137,6 +138,7 @@ class Lines:
         uses = pattern.fillings.get(filled[1], 0) + OTHER_FILLING * (
             pattern.reports - (1 - CLIP) * pattern.fillings.get(CLIPPED, 0)
         )
+        affinity = sum(habits.affinity(mention.finding, pattern.traits, pattern.reports) for mention in mentions)
         line = Line(
             text,
             findings,
@@ -144,7 +146,7 @@ class Lines:
             seats or sentence.organs,
             habits.topics(sentence),
             pattern.place,
-            math.log(uses / (1 + min(habits.counts[keyword] for keyword in keywords))),
+            max(NOTE + 1, math.log(uses / (1 + min(habits.counts[k] for k in keywords))) + TRAITS * affinity),
             leans(sentence) or is_unplaced,
             sentence.excepts(),
             tuple(m.wording.phrase for m, f in pairs if not self._check.says(m, f)),

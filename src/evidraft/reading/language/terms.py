@@ -60,6 +60,17 @@ URGENT = word_set(
 
 # Lungs that have these may still be clear.
 OF_THE_WHOLE_LUNG = word_set("hyperinflation hypoinflation hyperdistention emphysema obstructive volume")
+# A respect in which an organ is called normal, and the findings in which it is not.
+DEPARTURES = {
+    "inflated inflation expanded expansion aerated volume volumes": """hypoinflation hyperinflation hyperdistention
+        hyperexpansion volume collapse""",
+    "size caliber": "enlargement enlarged dilated dilatation dilation ectasia aneurysm atrophy stenosis",
+    "alignment aligned": "scoliosis kyphosis spondylolisthesis dislocation subluxation",
+    "midline position": "deviation deviated shift elevated",
+    "sharp": "blunted",
+    "height heights": "compression wedge",
+    "patent": "occlusion thrombosis thrombus obstruction",
+}
 OF_THE_SPINE = word_set("spondylosis scoliosis kyphosis")  # "thoracic" before them is the thoracic spine
 
 
