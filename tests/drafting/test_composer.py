@@ -199,3 +199,16 @@ def test_a_line_gives_way_to_a_finding_that_it_contradicts_whatever_the_counts(l
     chest = archive([answer, "airspace disease"], [(line, [])] * 5 + [(finding, [answer])] * 20)
     assert line not in " ".join(chest.drafts([answer], rest_normal=True))
     assert chest.faults(f"{line} There is {answer}.", [answer], rest_normal=True)
+
+
+@pytest.mark.parametrize("conclusion", ["No acute disease.", "No acute cardiopulmonary findings.", "Normal chest."])
+def test_an_all_clear_without_a_heading_stands_only_beside_what_the_archive_treats_as_minor(conclusion):
+    usual = "The heart is normal. No acute bony abnormality."
+    texts = [(f"{usual} {conclusion}", [])] * 40 + [(f"{usual} There is a granuloma. {conclusion}", ["granuloma"])] * 12
+    texts += [(f"{usual} There is pneumonia. {conclusion * (n < 4)}", ["pneumonia"]) for n in range(12)]
+    flat = archive(["granuloma", "pneumonia", "fracture"], texts)
+    assert conclusion in flat.draft(rest_normal=True)
+    assert (conclusion in flat.draft(["granuloma"], rest_normal=True)) == ("acute" in conclusion)
+    for answer in ("pneumonia", "fracture: rib", "granuloma: 3 cm"):
+        assert conclusion not in " ".join(flat.drafts([answer], rest_normal=True))
+    assert "No acute bony abnormality." in flat.draft(["pneumonia"], rest_normal=True)

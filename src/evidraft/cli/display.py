@@ -127,7 +127,7 @@ def show_demo(demo: "Demo") -> None:
 
 
 def _marked(draft: "Draft") -> Text:
-    text = _plain(draft.text)
+    text = Text("\n").join(map(_plain, draft.text.split("\n")))
     for span in draft.spans:
         if span.state in ("predicted", "absent"):
             text.stylize("underline", span.start, span.end)

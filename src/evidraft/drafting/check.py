@@ -7,7 +7,7 @@ from evidraft.drafting.brief import Brief, State
 from evidraft.drafting.phrasebook.book import Pattern
 from evidraft.drafting.phrasebook.habits import Habits
 from evidraft.drafting.phrasebook.reuse import surplus
-from evidraft.drafting.phrasebook.routine import has_particulars, is_all_clear
+from evidraft.drafting.phrasebook.routine import has_particulars, is_acute_only, is_all_clear
 from evidraft.drafting.phrasebook.slots import SLOT
 from evidraft.drafting.phrasebook.usages import implied_words
 from evidraft.drafting.writing import notes
@@ -75,11 +75,10 @@ class Check:
         """Whether the sentence's routine part may be written. `own` are the findings that it states."""
         others = [finding for finding in brief.findings if finding.holds and finding not in own]
         if is_all_clear(sentence) and pattern.section == Section.IMPRESSION:
-            is_qualified = any(token.word in ("acute", "active") for token in sentence.tokens)
             is_covered = brief.rest_normal or all(
                 k in brief.absent or k in brief.present for k in self.vocabulary.with_role(Role.FINDING)
             )
-            is_minor = is_qualified and all(self.habits.is_incidental(finding) for finding in others)
+            is_minor = is_acute_only(sentence) and all(self.habits.is_incidental(finding) for finding in others)
             return (
                 is_covered and bool(brief.absent or brief.rest_normal) and not brief.unsure and (is_minor or not others)
             )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from evidraft.drafting.phrasebook.book import Pattern, Phrasebook, Traits, Usage
-from evidraft.drafting.phrasebook.routine import topics_of
+from evidraft.drafting.phrasebook.routine import concludes, is_acute_only, topics_of
 from evidraft.drafting.phrasebook.usages import traits_of
 from evidraft.drafting.phrasebook.usuals import avoids
 from evidraft.findings import Finding, Status
@@ -127,7 +127,7 @@ class Habits:
     def may_stand(self, sentence: Sentence, pattern: Pattern, finding: Finding) -> bool:
         """Whether what the sentence calls normal or denies may be said beside this finding."""
         plain = replace(finding, size=None, remark=None)
-        return self._may_stand(sentence, pattern, plain) is None
+        return self._may_stand(sentence, pattern, plain) is None and not self._belittles(sentence, finding)
 
     def backers(self, sentence: Sentence, pattern: Pattern) -> frozenset[int]:
         """The keywords whose absence the sentence's routine part asserts."""
@@ -143,8 +143,18 @@ class Habits:
     def _find_backers(self, sentence: Sentence, pattern: Pattern) -> frozenset[int]:
         names = self.vocabulary.names
         own = {self.vocabulary.get(meaning.finding.keyword) for meaning in pattern.meanings}
-        findings = (k for k in self.vocabulary.with_role(Role.FINDING) if k not in own)
-        return frozenset(k for k in findings if self._judge(sentence, pattern, Finding(names[k])) == "displaced")
+        findings = {k: Finding(names[k]) for k in self.vocabulary.with_role(Role.FINDING) if k not in own}
+        return frozenset(
+            k
+            for k, f in findings.items()
+            if self._judge(sentence, pattern, f) == "displaced" or self._belittles(sentence, f)
+        )
+
+    def _belittles(self, sentence: Sentence, finding: Finding) -> bool:
+        """ "No acute disease" may end a report that has no sections, and must not beside a pneumonia."""
+        return concludes(sentence, self.organs(finding)) and not (
+            is_acute_only(sentence) and self.is_incidental(finding)
+        )
 
     def _judge(self, sentence: Sentence, pattern: Pattern, finding: Finding) -> str | None:
         """Why not: "displaced" where the finding speaks against the sentence, and "unknown" where nothing tells."""

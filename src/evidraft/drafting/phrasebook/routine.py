@@ -9,6 +9,8 @@ from evidraft.reading.parsing.sentence import Sentence
 from evidraft.reading.parsing.tagging import Kind
 
 _VAGUE = frozenset(map(stem, ("abnormality", "abnormal", "disease", "process", "active", "visualized", "specific")))
+_STUDY = english.word_set("chest exam examination study radiograph radiographs scan ultrasound")
+_CHEST = frozenset({"heart", "lung", "thorax"})  # "cardiopulmonary" stands for the whole film
 
 
 def topics_of(sentence: Sentence) -> frozenset[str]:
@@ -48,8 +50,20 @@ def leans(sentence: Sentence) -> bool:
 
 def is_all_clear(sentence: Sentence) -> bool:
     """ "No acute abnormality", "Normal chest": it speaks of the whole study."""
-    is_general = not sentence.organs or any(token.word in ("acute", "active") for token in sentence.tokens)
+    is_general = not sentence.organs or is_acute_only(sentence)
     return bool(sentence.routine()) and not sentence.mentions and is_general
+
+
+def is_acute_only(sentence: Sentence) -> bool:
+    """Whether an all-clear leaves room for what is old or minor."""
+    return any(token.word in ("acute", "active") for token in sentence.tokens)
+
+
+def concludes(sentence: Sentence, organs: frozenset[str]) -> bool:
+    """Whether it is an all-clear for these organs even without a heading. "No acute bony abnormality" is for bones."""
+    is_whole = not _STUDY.isdisjoint(token.word for token in sentence.tokens) and sentence.organs <= _CHEST
+    is_elsewhere = organs and sentence.organs - _CHEST and not organs & sentence.organs
+    return is_all_clear(sentence) and (is_acute_only(sentence) or is_whole) and not is_elsewhere
 
 
 def denied_things(sentence: Sentence) -> Iterator[str]:

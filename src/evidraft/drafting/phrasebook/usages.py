@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from evidraft.drafting.phrasebook.book import Traits, Usage
-from evidraft.drafting.phrasebook.routine import is_all_clear
+from evidraft.drafting.phrasebook.routine import concludes, is_all_clear
 from evidraft.findings import Finding
 from evidraft.reading.corpus import TaggedText, count_patients
 from evidraft.reading.language import anatomy, english
@@ -63,6 +63,11 @@ def learn_usages(archive: Sequence[Sequence[Use]], reader: Reader) -> dict[str, 
             judged.update(
                 keywords if is_clear or not stated else keywords & stated
             )  # not where another finding decided
+        else:
+            judged.update(keywords)
+            cleared.update(
+                k for k in keywords if any(concludes(use.sentence, reader.lexicon.organs[k]) for use in uses)
+            )
         for use in uses:
             for mention in use.sentence.mentions:
                 mentions[mention.keyword] += [(use, mention)] * (mention.finding.holds and mention.keyword in keywords)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.check import Check
 from evidraft.drafting.phrasebook.book import CLIPPED, Pattern
-from evidraft.drafting.phrasebook.routine import leans
+from evidraft.drafting.phrasebook.routine import concludes, leans
 from evidraft.drafting.phrasebook.slots import fill
 from evidraft.drafting.writing import notes
 from evidraft.findings import Finding
@@ -75,13 +75,14 @@ class Lines:
 
     def routine(self, pattern: Pattern, number: int | None) -> Line:
         sentence = self._habits.reader.sentence(pattern.text)
+        implied = () if concludes(sentence, frozenset()) else pattern.organs  # by the sentence before it
         return Line(
             pattern.text,
             patterns=() if number is None else (number,),
-            organs=sentence.organs.union(pattern.organs),
+            organs=sentence.organs.union(implied),
             topics=self._habits.topics(sentence),
             place=pattern.place,
-            leans=leans(sentence) or not (sentence.organs or sentence.mentions or not pattern.organs),
+            leans=leans(sentence) or not (sentence.organs or sentence.mentions or not implied),
             excepts=sentence.excepts(),
         )
 
