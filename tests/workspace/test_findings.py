@@ -162,3 +162,12 @@ def test_a_model_trained_on_finding_none_reports_drafts_no_finding_on_a_normal_f
     assert len(normal) >= 10 and {"pneumothorax", "nodule"} <= results[0].keywords.keys()
     assert all(result.drafts and "present" not in result.drafts[0].text.lower() for result in results)
     assert all("Pneumothorax: None." in result.drafts[0].text for result in results)
+
+
+def test_a_draft_lists_each_finding_of_the_reviewers_line(own_trained):
+    [result] = own_trained.draft(Case("a"), say="sm L effusion, 8mm RUL nodule, no ptx", no="fracture")
+    assert [(finding.keyword, finding.status) for finding in result.findings] == [
+        ("pleural effusion", "present"),
+        ("nodule", "present"),
+        ("pneumothorax", "absent"),
+    ]

@@ -123,7 +123,7 @@ class Model(nn.Module):
                 self._keywords(query.answers, opinions, row),
                 [self.vocabulary.names[keyword] for keyword in questions],
                 own,
-                list(query.answers.findings),
+                [*query.answers.findings, *query.answers.denials],
             )
             for row, (query, own, questions) in enumerate(cases)
         ]

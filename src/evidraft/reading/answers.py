@@ -49,6 +49,7 @@ class Answers:
     findings: tuple[Finding, ...] = ()  # also those that have resolved, or are absent from one place only
     remarks: tuple[str, ...] = ()  # on the whole study
     rest_normal: bool = False
+    denials: tuple[Finding, ...] = ()  # the keywords of `no` that the reviewer's own line gave, to show it understood
 
     @classmethod
     def from_given(cls, given: Sequence[Answer], reader: Reader, say: str = "", rest_normal: bool = False) -> "Answers":
@@ -77,6 +78,7 @@ class Answers:
             distinct(finding for finding in findings if finding.holds or finding.qualifiers),
             said.remarks if said else (),
             rest_normal or bool(said and said.rest_normal),
+            tuple(f for f in (said.findings if said else ()) if not (f.holds or f.qualifiers)),
         )
         answers._refuse_contradictions(reader)
         return answers

@@ -55,5 +55,5 @@ export class Findings {
 
 function row({ keyword, status, side, site, size, grade, descriptors, change, remark }) {
   const attributes = [status !== "present" && status, side, site, size, grade, ...descriptors, change].filter(Boolean);
-  return element("li", {}, element("b", {}, keyword), attributes.join(", "), remark && element("q", {}, remark));
+  return element("li", { class: status }, element("b", {}, keyword), attributes.join(", "), remark && element("q", {}, remark));
 }
