@@ -212,3 +212,16 @@ def test_an_all_clear_without_a_heading_stands_only_beside_what_the_archive_trea
     for answer in ("pneumonia", "fracture: rib", "granuloma: 3 cm"):
         assert conclusion not in " ".join(flat.drafts([answer], rest_normal=True))
     assert "No acute bony abnormality." in flat.draft(["pneumonia"], rest_normal=True)
+
+
+def test_a_side_does_not_go_with_the_spine_nor_a_normal_heart_with_an_obscured_one():
+    texts = [("The heart is normal. There is scoliosis of the thoracic spine.", ["scoliosis", "obscured heart"])] * 9
+    chest = archive(["scoliosis", "obscured heart"], texts)
+    assert chest.draft(["scoliosis: thoracic spine"]) == "There is scoliosis of the thoracic spine."
+    assert "of the left" not in " ".join(chest.drafts(["scoliosis: left, thoracic spine"]))
+    assert chest.drafts(["obscured heart"], rest_normal=True) == ["Obscured heart."]
+
+
+def test_a_grade_before_an_adjective_is_an_adverb():
+    chest = archive(["low lung volumes"], [("There are low lung volumes.", ["low lung volumes"])] * 12)
+    assert chest.draft(["low lung volumes: mild"]) == "There are mildly low lung volumes."

@@ -150,3 +150,10 @@ def test_a_users_table_with_a_publishers_name_is_a_table(lay_out):
 def test_a_changed_layout_is_refused_with_its_cause(lay_out):
     with pytest.raises(TableError, match=r"looks like MedPix 2\.0, but is not as published: 'U_id' is missing"):
         read_sources(lay_out({"Descriptions.json": [{"image": "a"}]}))
+
+
+def test_an_appearance_is_that_of_the_innermost_part(lay_out):
+    tags = "Lung/hilum/lymph nodes/left/enlarged;Lung/hilum/prominent;Heart Atria/right/prominent;Lung/apex/obscured"
+    home = lay_out({"indiana_reports.csv": f"uid,MeSH,findings,impression\n9001,{tags},Adenopathy.,\n"})
+    [case] = read_sources(home).cases
+    assert case.keywords == ("enlarged lymph nodes", "prominent hilum", "prominent atrium", "obscured lung")

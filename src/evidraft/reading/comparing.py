@@ -78,6 +78,8 @@ def calls_normal(sentence: Sentence, finding: Finding, lexicon: Lexicon) -> bool
         key = key_for(finding.keyword)
         if any(said & respect and not departures.isdisjoint(key) for respect, departures in _DEPARTURES):
             return True
+    if not aspects and finding.keyword.casefold().split()[-1] in whole - {"lung", "bone"}:  # "obscured heart"
+        return True
     if "lung" in whole and is_shadow(finding, lexicon):
         return any(piece.value in ("clear", "normal", "unremarkable") for piece in pieces) and not aspects
     if finding.keyword.casefold().endswith("megaly") or stem("enlarged") in key_for(finding.keyword):

@@ -27,6 +27,7 @@ _NEXT_TO_THE_NOUN = (
     "compression",
     "tension",
 )
+_GRADABLE = ("low ", "increased ", "decreased ", "reduced ")  # "mildly low lung volumes"
 _TISSUES = ("pleura", "node", "vessel", "tissue")
 
 
@@ -40,6 +41,8 @@ def fill(pattern: Pattern, findings: Sequence[Finding], places: Mapping[str, str
         filled = _values(left, own, pattern.grades, places) if _agrees_in_number(meaning, finding) else None
         if filled is None:
             return None
+        if meaning.wording.startswith(_GRADABLE) and (grade := filled["before"].strip()) in attributes.ADVERBS:
+            filled["before"] = f"{attributes.ADVERBS[grade]} "
         if meaning.wording in terms.OF_THE_SPINE:
             filled["before"] = re.sub(r"(?<=cal|cic|bar) spine $", " ", filled["before"])
         values |= {(kind, number): value for kind, value in filled.items()}
@@ -120,7 +123,8 @@ def _place(finding: Finding, places: Mapping[str, str]) -> str:
     if "," in site or last in anatomy.ADJECTIVES or english.singular(last) not in anatomy.ORGAN_OF_WORD:
         return ""
     if finding.side != Laterality.BILATERAL:
-        return "" if finding.side and " of " in site else " ".join(filter(None, ["the", finding.side, site]))
+        is_unsided = " of " in site or last == "spine"  # a left scoliosis is not one "of the left spine"
+        return "" if finding.side and is_unsided else " ".join(filter(None, ["the", finding.side, site]))
     is_pair = english.singular(last) in anatomy.PAIRED | {"lobe", "angle", "clavicle", "humerus"} and " of " not in site
     return f"both {site.removesuffix(last)}{english.plural(last)}" if is_pair else ""
 

@@ -26,6 +26,11 @@ _SITES = {
 }
 _CONDITIONS = {"degenerative", "hyperdistention", "hypoinflation"}
 _APPEARANCES = {"blunted", "elevated", "enlarged", "flattened", "obscured", "prominent", "tortuous"}
+# What has the appearance, innermost first: "Lung/hilum/lymph nodes/enlarged" is no enlarged lung.
+_PARTS = {
+    **{"lymph nodes": "lymph nodes", "interstitial": "interstitium", "pulmonary artery": "pulmonary artery"},
+    **{"blood vessels": "blood vessels", "hilum": "hilum", "heart atria": "atrium", "heart ventricles": "ventricle"},
+}
 
 
 def read_open_i(path: Path) -> Intake | None:
@@ -130,7 +135,8 @@ def _keywords(tags: Iterable[str]) -> tuple[str, ...] | None:
             return None
         if heading in _SITES:
             keywords += [word for word in qualifiers if word in _CONDITIONS]
-            keywords += [f"{word} {heading.partition(',')[0]}" for word in qualifiers if word in _APPEARANCES]
+            part = next((_PARTS[name] for name in _PARTS if name in (heading, *qualifiers)), heading.partition(",")[0])
+            keywords += [f"{word} {part}" for word in qualifiers if word in _APPEARANCES]
         elif heading:
             keywords.append(heading)
     return tuple(dict.fromkeys(keywords)) or None
