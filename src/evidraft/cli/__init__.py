@@ -12,20 +12,17 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import Annotated, TextIO
 
 import typer
 
 import evidraft
 from evidraft.cases import Case, Problem
-from evidraft.cli import simulation, upkeep, wording, writers
-from evidraft.cli.upkeep import Folder
+from evidraft.cli import exporting, importing, simulation, upkeep, wording, writers
+from evidraft.cli.common import ColumnOption, Folder, pairs, warn
 from evidraft.errors import EvidraftError
-from evidraft.formats.reports import Format, Submission
+from evidraft.formats.reports import Submission
 from evidraft.settings import Settings, Writer
-
-if TYPE_CHECKING:
-    from evidraft.formats.dicom.server import Server
 
 app = typer.Typer(
     help="Drafts reports for medical images. For research and teaching: not a medical device.",
@@ -44,10 +41,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a l
 WriterOption = Annotated[Writer, typer.Option(help="All but 'checked' are free decoding, which can invent findings.")]
 EncoderOption = Annotated[str, typer.Option(help="The image encoder: a Hugging Face name or a folder.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed and cases give the same model.")]
-ColumnOption = Annotated[
-    list[str] | None, typer.Option(metavar="OURS=YOURS", help="Name a table's column: 'caption=Report text'.")
-]
-Timeout = Annotated[float, typer.Option(min=0.1, max=3600, help="Seconds to wait for a DICOMweb server.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Ray cluster to work on: 'auto' or HOST:PORT.")]
 
 
@@ -56,28 +49,7 @@ class Data(StrEnum):
     MEDPIX = "medpix"
 
 
-@app.command("import")
-def import_(
-    workspace: Folder,
-    source: Annotated[
-        str, typer.Argument(help="A case table, a folder of images, a published data set or a DICOMweb address.")
-    ],
-    keywords: Annotated[Path | None, typer.Option(help="A keyword table.")] = None,
-    column: ColumnOption = None,
-    filters: Annotated[
-        list[str] | None,
-        typer.Option("--filter", metavar="KEYWORD=VALUE", help="Narrow a DICOMweb search: 'StudyDate=20240101-'."),
-    ] = None,
-    timeout: Timeout = 30,
-) -> None:
-    """Add cases to a workspace, creating it if need be. A server's token is read from EVIDRAFT_DICOMWEB_TOKEN."""
-    place = _place(source, timeout, _pairs(filters, "--filter"))
-    outcome = evidraft.Workspace(workspace).import_cases(place, keywords, _pairs(column, "--column"))
-    for note in outcome.notes:
-        _warn(note, "note")
-    summary = f"{outcome.added} added, {outcome.updated} updated, {outcome.unchanged} unchanged"
-    skipped = f", {outcome.skipped} without pixels skipped" if outcome.skipped else ""
-    _finish(summary + skipped, outcome.problems)
+app.command("import")(importing.import_)
 
 
 @app.command()
@@ -132,7 +104,7 @@ def draft(
             yes or (),
             no or (),
             writer,
-            _pairs(column, "--column"),
+            pairs(column, "--column"),
             cluster,
             resume,
             say,
@@ -144,7 +116,7 @@ def draft(
             if as_json:
                 print(json.dumps(asdict(result)), file=out, flush=True)
             elif isinstance(result, Problem):
-                _warn(f"{result.id}: {result.error}")
+                warn(f"{result.id}: {result.error}")
             else:
                 from evidraft.cli.display import show_result
 
@@ -170,13 +142,13 @@ def read(
     is_file = os.path.exists(source) or (is_table(Path(source)) and " " not in source)  # noqa: PTH110 (a text may be too long for a path)
     failed = False
     for result in evidraft.Workspace(workspace).read(
-        Path(source) if is_file else Case("text", caption=source), _pairs(column, "--column")
+        Path(source) if is_file else Case("text", caption=source), pairs(column, "--column")
     ):
         failed |= isinstance(result, Problem)
         if as_json:
             print(json.dumps(asdict(result)))
         elif isinstance(result, Problem):
-            _warn(f"{result.id}: {result.error}")
+            warn(f"{result.id}: {result.error}")
         else:
             show_findings(result)
     raise typer.Exit(failed)
@@ -195,7 +167,7 @@ def evaluate(
     """Score the live model, beside one constant report."""
     from evidraft.cli.display import show_evaluation
 
-    evaluation = evidraft.Workspace(workspace).evaluate(table, writer, _pairs(column, "--column"))
+    evaluation = evidraft.Workspace(workspace).evaluate(table, writer, pairs(column, "--column"))
     if as_json:
         print(json.dumps(asdict(evaluation)))
     else:
@@ -232,31 +204,7 @@ def learn(workspace: Folder, encoder: FirstEncoder = Settings.encoder) -> None:
         print(f"model {version.number} {'is live' if version.live else 'stays unused'}: {version.record.reason}")
 
 
-@app.command()
-def export(
-    workspace: Folder,
-    form: Annotated[Format, typer.Option("--format", help="The form of the reports.")],
-    out: Annotated[
-        str,
-        typer.Option(
-            metavar="PATH", help="A file for a table or a FHIR bundle (.json); else a folder, or a DICOMweb address."
-        ),
-    ],
-    drafts: Annotated[
-        bool, typer.Option("--drafts", help="Add the unsigned cases' drafts, marked unverified.")
-    ] = False,
-    labels: Annotated[
-        bool, typer.Option("--labels", help="Add the unsigned cases' answers and keywords to a table.")
-    ] = False,
-    organization: Annotated[str, typer.Option(help="Who verifies a DICOM SR. Default: the images' institution.")] = "",
-    timeout: Timeout = 30,
-) -> None:
-    """Write the signed reports for other tools to read."""
-    outcome = evidraft.Workspace(workspace).export(form, _place(out, timeout, {}), drafts, organization, labels)
-    _finish(
-        f"{outcome.signed} signed, {outcome.drafts} unverified" + f", {outcome.labelled} unsigned" * labels,
-        outcome.problems,
-    )
+app.command()(exporting.export)
 
 
 @app.command()
@@ -298,7 +246,7 @@ def main() -> None:
     try:
         app()
     except EvidraftError as error:
-        _warn(str(error))
+        warn(str(error))
         sys.exit(1)
 
 
@@ -308,29 +256,3 @@ def _results_alone() -> Iterator[TextIO]:
     out = sys.stdout
     with redirect_stdout(sys.stderr):
         yield out
-
-
-def _pairs(given: list[str] | None, option: str) -> dict[str, str]:
-    pairs = {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in given or ())}
-    if not all(pairs.values()) or len(pairs) < len(given or ()):
-        raise EvidraftError(f"{option} takes NAME=VALUE, and each name once")
-    return pairs
-
-
-def _place(name: str, timeout: float, filters: dict[str, str]) -> "Path | Server":
-    from evidraft.formats.dicom.server import Server, is_address
-
-    if filters and not is_address(name):
-        raise EvidraftError("--filter narrows a search, so it needs a DICOMweb address")
-    return Server(name, filters, timeout) if is_address(name) else Path(name)
-
-
-def _finish(summary: str, problems: list[Problem]) -> None:
-    for problem in problems:
-        _warn(f"{problem.id}: {problem.error}")
-    print(f"{summary}, {len(problems)} left out")
-    raise typer.Exit(bool(problems))
-
-
-def _warn(message: str, kind: str = "error") -> None:
-    print(f"{kind}:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)

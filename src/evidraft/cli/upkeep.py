@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 import evidraft
+from evidraft.cli.common import Folder
 
 app = typer.Typer()
 reviewers = typer.Typer(help="Give and revoke reviewers' tokens.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(reviewers, name="reviewers")
 
-Folder = Annotated[Path, typer.Argument(metavar="WORKSPACE", help="The workspace's folder.")]
 Name = Annotated[str, typer.Argument(help="The name that their reports are signed with.")]
 
 

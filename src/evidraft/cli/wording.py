@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import evidraft
-from evidraft.cli.upkeep import Folder
+from evidraft.cli.common import Folder
 
 app = typer.Typer()
 keywords, wordings, usual = (

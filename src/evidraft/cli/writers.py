@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import evidraft
-from evidraft.cli.upkeep import Folder
+from evidraft.cli.common import Folder
 
 if TYPE_CHECKING:
     from evidraft.workspace.models.writer import Pretrained
