@@ -1,9 +1,9 @@
 """The case: what every reader yields and every command works on."""
 
+import datetime as dt
 import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 
@@ -18,6 +18,17 @@ class Split(StrEnum):
     TRAIN = "train"
     VALIDATION = "validation"  # held out: it sets thresholds and calibration
     TEST = "test"  # only ever scored
+
+
+@dataclass(frozen=True, slots=True)
+class Stack:
+    """One volume of one series: `count` of a case's views from position `start` on, in the order of their slices."""
+
+    name: str
+    start: int
+    count: int
+    volume: int = 0  # counted within its series, whose stacks follow one another
+    blank: tuple[int, ...] = ()  # slices that are known to show nothing, counted from `start`
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +49,7 @@ class Case:
     split: Split | None = None  # the publisher's, if any
     header: tuple[tuple[str, str], ...] = ()
     reviewer: str = ""  # who signed the caption, where that is known
-    signed: datetime | None = field(default=None, compare=False)
+    signed: dt.datetime | None = field(default=None, compare=False)
     origin: str = field(default="", compare=False, repr=False)  # the row it came from, for messages
     say: str = ""  # findings in the reviewer's own words
     rest_normal: bool = False
@@ -47,11 +58,22 @@ class Case:
     comparison: str = ""
     findings: tuple[Finding, ...] | None = None  # where they were given, and need not be read from the caption
     answered_by: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # a keyword and a reviewer
+    date: dt.date | None = None  # of the study
+    description: str = ""  # of the study, such as "CT HEAD"
+    issuer: str = ""  # of the patient's id; empty where that is unknown
+    stacks: tuple[Stack, ...] = ()  # they cover `images`; empty where each view stands alone
+    rejected: tuple[str, ...] = ()  # the SOP Instance UIDs of the images that a key object has withdrawn
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "patient", self.patient or self.id)
         object.__setattr__(self, "images", tuple(v if isinstance(v, Path) else Path(v) for v in self.images))
         object.__setattr__(self, "split", Split(self.split) if self.split else None)
+        if self.stacks and sum(stack.count for stack in self.stacks) != len(self.images):  # they were of other images
+            object.__setattr__(self, "stacks", ())
+
+    def is_of(self, patient: str, issuer: str = "") -> bool:
+        """Two issuers may give one id to different people. An issuer that is unknown may be either."""
+        return self.patient == patient and (not issuer or self.issuer in ("", issuer))
 
 
 @dataclass(frozen=True)

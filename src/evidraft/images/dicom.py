@@ -76,6 +76,15 @@ def number(dataset: Dataset, keyword: str) -> float | None:
     return found if math.isfinite(found) else None
 
 
+def numbers(dataset: Dataset, keyword: str, count: int) -> tuple[float, ...] | None:
+    """An element's values. It counts as absent unless it holds `count` numbers."""
+    try:
+        found = tuple(map(float, dataset.get(keyword)))
+    except (TypeError, ValueError):
+        return None
+    return found if len(found) == count and all(map(math.isfinite, found)) else None
+
+
 def of_frame(dataset: Dataset, index: int, group: str) -> Dataset:
     """Where a frame's attributes are: in its own functional group, the shared one, or else the data set."""
     own = (dataset.get("PerFrameFunctionalGroupsSequence") or [])[index : index + 1]

@@ -9,7 +9,7 @@ MOST_PIXELS = 80_000_000  # in one frame; a large mammogram has 24 million
 MOST_FRAMES = 20_000  # an ultrasound loop has hundreds, and a functional MR run thousands
 MOST_BYTES = 4 * 2**30  # DICOM's own bound on uncompressed pixel data
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 
 _FRAME = re.compile(r"(.+)#frame=([1-9]\d{0,8})")

@@ -1,7 +1,10 @@
 """What a DICOM header says of an image: whose it is, where it belongs, and what kind of picture it is."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +39,9 @@ class Header:
     order: tuple[float, float]  # within its series
     auxiliary: bool  # a localizer, dose map or mask
     facts: Facts
+    issuer: str
+    date: date | None
+    description: str
 
 
 def read_header(file: Path) -> Header | None:
@@ -65,6 +71,9 @@ def header_of(name: object, dataset: Dataset) -> Header | None:
         (round(depth, 2), number(dataset, "InstanceNumber") or 0),
         "LOCALIZER" in (dataset.get("ImageType") or ()) or _code(dataset, "Modality") in ("SEG", "RTDOSE"),
         tuple((str(role), term) for role, term in facts.items() if term),
+        _issuer(dataset),
+        _date(dataset),
+        " ".join(_text(dataset, "StudyDescription").replace("^", " ").split()),
     )
 
 
@@ -80,6 +89,18 @@ def _text(dataset: Dataset, keyword: str) -> str:
 
 def _code(dataset: Dataset, keyword: str) -> str:
     return _text(dataset, keyword).upper()
+
+
+def _issuer(dataset: Dataset) -> str:
+    qualifiers = dataset.get("IssuerOfPatientIDQualifiersSequence") or [Dataset()]
+    return _text(dataset, "IssuerOfPatientID") or _text(qualifiers[0], "UniversalEntityID")
+
+
+def _date(dataset: Dataset) -> date | None:
+    for keyword in ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate"):
+        with suppress(ValueError):
+            return date.fromisoformat(re.sub("[.-]", "", _text(dataset, keyword)))  # older files have dots
+    return None
 
 
 def _normal(dataset: Dataset, index: int) -> np.ndarray | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from evidraft.cases import Case, Problem
@@ -50,7 +51,8 @@ def study_case(case_id: str, views: Sequence[Path], headers: Mapping[Path, Heade
     causes = dict.fromkeys(str(fault) for fault in faults.values() if fault)
     found = Intake(problems=[Problem(case_id, cause) for cause in causes])
     if own := list(readable.values()):
-        found.cases.append(Case(case_id, own[0].patient, tuple(readable), header=agreed(h.facts for h in own)))
+        case = Case(case_id, own[0].patient, tuple(readable), header=agreed(h.facts for h in own))
+        found.cases.append(replace(case, issuer=own[0].issuer, date=own[0].date, description=own[0].description))
         found.decoded = {view: header.uids for view, header in readable.items()}
     return found
 

@@ -5,30 +5,35 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import groupby, repeat
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Executable, bindparam, delete, func, insert, select, true
 from sqlalchemy.dialects.sqlite import insert as upsert
 
-from evidraft.cases import Case, Split, patient_splits
+from evidraft.cases import Case, Split, Stack, patient_splits
 from evidraft.drafting.phrasebook.book import Template
-from evidraft.errors import ReportError
+from evidraft.errors import ImageError, ReportError
 from evidraft.findings import Finding
 from evidraft.formats.dicom.uids import Uids
-from evidraft.images.files import file_and_frame, view_of
+from evidraft.images.sampling import sample_of, sampled
+from evidraft.images.stored import FileState, StoredView
+from evidraft.parallel import batches
 from evidraft.reading.vocabulary import Keyword, key_of
 from evidraft.workspace.storage.database import begun, home_of
-from evidraft.workspace.storage.folder import RETRIEVED, UPLOADS
+from evidraft.workspace.storage.folder import UPLOADS
 from evidraft.workspace.storage.reviews import LATEST, UNSIGNED, ReviewStore, among
 from evidraft.workspace.storage.schema import answers, cases, images, keywords, reports, templates
+from evidraft.workspace.storage.views import AS_TEXT, image_rows, recorded
 from evidraft.workspace.work import Feedback
 
 BATCH = 1000  # cases that are read or written at once
+STUDIES = 50  # likewise, where each may have thousands of views
+_PLAIN = ("id", "patient", "issuer", "split", "indication", "comparison", "date", "description")  # as in a Case
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +43,32 @@ class StoredCase:
     uids: tuple[Uids | None, ...] = ()  # likewise; None where it is not DICOM
     history: tuple[str, ...] = field(default=(), compare=False)  # each text it has had, oldest first
     feedback: Feedback | None = field(default=None, compare=False)  # where its labels come from a review
+    stamps: tuple[str | None, ...] = field(default=(), compare=False)  # one per image, or none at all
+
+    @property
+    def stacks(self) -> tuple[Stack, ...]:
+        """They cover `case.images`: a view that stands alone is a stack of one, with no name."""
+        return self.case.stacks or tuple(Stack("", at, 1) for at in range(len(self.case.images)))
+
+    @property
+    def views(self) -> list[StoredView]:
+        return list(map(StoredView, self.case.images, self.digests, self.stamps or repeat(None)))
+
+    def changed(self) -> ImageError | None:
+        """Names the first view whose file is there, and is no longer the one that was imported."""
+        return next((view.fault() for view in self.views if view.state() == FileState.CHANGED), None)
+
+    def sampled(self) -> "StoredCase":
+        """With only the views that the model sees."""
+        if not self.case.stacks:
+            return self
+        seen = sample_of(self.case)
+
+        def own(values: tuple[Any, ...]) -> tuple[Any, ...]:
+            return values and tuple(values[at] for at in seen)
+
+        case = sampled(self.case)
+        return replace(self, case=case, digests=own(self.digests), uids=own(self.uids), stamps=own(self.stamps))
 
 
 class Store:
@@ -91,19 +122,27 @@ class Store:
         said = select(*reports.c["case_id", "caption", "keywords", "reviewer", "signed", "findings"]).order_by(
             reports.c.id
         )
-        seen = select(*images.c["case_id", "path", "frame", "digest", "uids"]).order_by("case_id", "position")
-        views = self._by_case(seen.where(among(images.c.case_id, only)))
         history = self._by_case(said.where(among(reports.c.case_id, only)))
         feedback = self.reviews.feedback(only)
-        query = (
-            select(*cases.c["id", "patient", "split", "header", "indication", "comparison"])
-            .where(among(cases.c.id, only))
-            .order_by("id")
-        )
+        views = select(AS_TEXT).where(images.c.case_id == cases.c.id).scalar_subquery()
+        query = select(*cases.c[(*_PLAIN, "header", "stacks", "rejected", "home")], views)
         return {
-            row[0]: self._stored(row, views.pop(row[0], ()), history.pop(row[0], ()), feedback.get(row[0]))
-            for row in self._execute(query)
+            row[0]: self._stored(row, history.pop(row[0], ()), feedback.get(row[0]))
+            for row in self._execute(query.where(among(cases.c.id, only)).order_by(cases.c.id))
         }
+
+    def sampled_cases(self) -> list[StoredCase]:
+        """Every case with only the views that the model sees, so that an archive's slices are never all in memory."""
+        ids = self._execute(select(cases.c.id).order_by(cases.c.id)).scalars().all()
+        size = STUDIES if self._execute(select(cases.c.id).where(cases.c.stacks != []).limit(1)).first() else BATCH
+        return [item.sampled() for some in batches(ids, size) for item in self.cases(some).values()]
+
+    def view(self, case_id: str, position: int) -> StoredView | None:
+        """One view, without the cost of its whole study."""
+        own = select(AS_TEXT).where(images.c.case_id == case_id, images.c.position == position).scalar_subquery()
+        row = self._execute(select(own, cases.c.home).where(cases.c.id == case_id)).first()
+        found = recorded(row[0], self._home, row[1]) if row else None
+        return StoredView(found.paths[0], found.digests[0], found.stamps[0]) if found and found.paths else None
 
     def digests(self, case_ids: Collection[str]) -> Sequence[str]:
         return self._execute(select(images.c.digest).where(among(images.c.case_id, case_ids))).scalars().all()
@@ -115,19 +154,22 @@ class Store:
     def delete_patient(self, patient: str) -> None:
         self._execute(delete(cases).where(cases.c.patient == patient))
 
+    def delete_cases(self, case_ids: Collection[str]) -> None:
+        self._write(delete(cases).where(cases.c.id == bindparam("own")), [{"own": own} for own in case_ids])
+
     def put_cases(self, changed: Sequence[tuple[StoredCase, StoredCase | None]]) -> None:
         """Each case as it is to be, with what it was."""
-        added, columns = upsert(cases), ("patient", "split", "header", "indication", "comparison")
+        added, columns = upsert(cases), (*_PLAIN[1:], "header", "stacks", "rejected", "home")
         self._write(
             added.on_conflict_do_update(["id"], set_={name: added.excluded[name] for name in columns}),
-            [
-                {"ref": secrets.token_hex(8), **{name: getattr(new.case, name) for name in ("id", *columns)}}
-                for new, _ in changed
-            ],
+            [self._case_row(new.case) for new, _ in changed],
         )
-        moved = [new for new, old in changed if new.case.images and (not old or old.case.images != new.case.images)]
-        self._write(delete(images).where(images.c.case_id == bindparam("id")), [{"id": new.case.id} for new in moved])
-        self._write(insert(images), [row for new in moved for row in self._image_rows(new)])
+        # All are written again, since their paths hold for the place where the workspace is now.
+        seen = [new for new, _ in changed if new.case.images]
+        self._write(delete(images).where(images.c.case_id == bindparam("id")), [{"id": new.case.id} for new in seen])
+        for some in batches(seen, STUDIES):
+            rows = [{"case_id": n.case.id, **row} for n in some for row in image_rows(n.views, n.uids, self._home)]
+            self._write(insert(images), rows)
         reported = [new for new, old in changed if _said(new) != _said(old or StoredCase(Case(""), ()))]
         self._write(insert(reports), [_report_row(new.case, new.feedback) for new in reported])
         for new, old in changed:
@@ -158,55 +200,32 @@ class Store:
             rows[row[0]].append(row)
         return rows
 
-    def _image_rows(self, stored: StoredCase) -> Iterator[dict[str, Any]]:
-        """The images that the workspace keeps move with it, so their paths are relative."""
-        depth = len(self._home.parts)
-        for position, (view, digest, uids) in enumerate(
-            zip(stored.case.images, stored.digests, stored.uids, strict=True)
-        ):
-            file, frame = file_and_frame(view)
-            is_kept = file.parts[: depth + 1] in ((*self._home.parts, UPLOADS), (*self._home.parts, RETRIEVED))
-            yield {
-                "case_id": stored.case.id,
-                "position": position,
-                "path": "/".join(file.parts[depth:]) if is_kept else str(file),
-                "frame": frame,
-                "digest": digest,
-                "uids": uids and asdict(uids),
-            }
+    def _case_row(self, case: Case) -> dict[str, Any]:
+        return {
+            **{name: getattr(case, name) for name in (*_PLAIN, "header", "rejected")},
+            "ref": secrets.token_hex(8),
+            "stacks": list(map(astuple, case.stacks)),
+            "home": str(self._home),
+        }
 
-    def _stored(
-        self,
-        row: Sequence[Any],
-        views: Sequence[Sequence[Any]],
-        history: Sequence[Sequence[Any]],
-        feedback: Feedback | None,
-    ) -> StoredCase:
-        case_id, patient, split, header, indication, comparison = row
-        _, caption, names, reviewer, signed, findings = (
-            history[-1] if history else (case_id, None, None, "", None, None)
-        )
+    def _stored(self, row: Sequence[Any], history: Sequence[Sequence[Any]], feedback: Feedback | None) -> StoredCase:
+        *plain, header, stacks, rejected, former_home, rows = row
+        _, caption, names, reviewer, signed, findings = history[-1] if history else ("", None, None, "", None, None)
+        views = recorded(rows, self._home, former_home)
         case = Case(
-            case_id,
-            patient,
-            tuple(view_of(self._home / path, frame) for _, path, frame, _, _ in views),
-            None if names is None else tuple(names),
-            caption,
-            split=split,
+            **dict(zip(_PLAIN, plain, strict=True)),
+            images=views.paths,
+            keywords=None if names is None else tuple(names),
+            caption=caption,
             header=tuple(map(tuple, header)),
             reviewer=reviewer,
             signed=signed.replace(tzinfo=UTC) if caption and signed else None,
-            indication=indication,
-            comparison=comparison,
             findings=None if findings is None else tuple(map(Finding.from_fields, findings)),
+            stacks=tuple(Stack(name, start, count, volume, tuple(own)) for name, start, count, volume, own in stacks),
+            rejected=tuple(rejected),
         )
-        return StoredCase(
-            case,
-            tuple(digest for *_, digest, _ in views),
-            tuple(uids and Uids(**uids) for *_, uids in views),
-            tuple(text for text, _ in groupby(text for _, text, *_ in history if text)),
-            feedback,
-        )
+        texts = tuple(text for text, _ in groupby(text for _, text, *_ in history if text))
+        return StoredCase(case, views.digests, views.uids, texts, feedback, views.stamps)
 
 
 @lru_cache(maxsize=2)

@@ -4,6 +4,7 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    Date,
     DateTime,
     Float,
     ForeignKey,
@@ -17,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0003"  # of the latest migration
+REVISION = "0004"  # of the latest migration
 SKIPPED = text("skipped_by != '[]'")  # a query that is to use the index repeats these very words
 
 metadata = MetaData()
@@ -58,6 +59,12 @@ cases = Table(
     Column("header", JSON, nullable=False),  # pairs of a keyword group and a term
     Column("indication", Text, nullable=False, server_default=""),
     Column("comparison", Text, nullable=False, server_default=""),
+    Column("issuer", String, nullable=False, server_default=""),  # of the patient's id
+    Column("description", Text, nullable=False, server_default=""),
+    Column("stacks", JSON, nullable=False, server_default="[]"),
+    Column("rejected", JSON, nullable=False, server_default="[]"),  # SOP Instance UIDs
+    Column("home", String, nullable=False, server_default=""),  # the workspace's folder when its images were recorded
+    Column("date", Date),
 )
 
 images = Table(
@@ -69,6 +76,7 @@ images = Table(
     Column("frame", Integer),  # counted from 1; null where the view is the whole file
     Column("digest", String, nullable=False),  # SHA-256 of the file, and the frame
     Column("uids", JSON(none_as_null=True)),  # study, series, instance and SOP class; null unless it is DICOM
+    Column("stamp", String),  # the file's size and times; null before 0004
 )
 
 # Append-only: a case's latest report counts, and the earlier ones are its history.
@@ -125,6 +133,7 @@ work = Table(
     Column("holder", String, index=True),
     Column("held_until", Float),  # seconds since 1970
     Column("skipped_by", JSON, nullable=False, server_default="[]"),
+    Column("author", String),  # who last saved it from a review; null where only curators or an import did
     Index("ix_work_skipped", "case_id", sqlite_where=SKIPPED),
 )
 
