@@ -8,6 +8,11 @@ from pathlib import Path
 from evidraft.errors import EvidraftError
 
 
+def is_writable(path: Path) -> bool:
+    """Whether this file can be changed or made, and so can those that a database keeps beside it."""
+    return os.access(path.parent, os.W_OK) and (os.access(path, os.W_OK) or not path.exists())
+
+
 def save(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Only its owner can read the file, since it may hold patients' data."""
     try:

@@ -3,10 +3,11 @@
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from evidraft.errors import WorkspaceError
+from evidraft.workspace.storage.database import copy_database
 from evidraft.workspace.storage.folder import (
     DATABASE,
     FEATURES,
@@ -15,6 +16,7 @@ from evidraft.workspace.storage.folder import (
     RETRIEVED,
     UPLOADS,
     WRITER,
+    is_read_only,
     models_lock,
 )
 
@@ -25,9 +27,10 @@ def back_up(workspace: Path, out: Path) -> None:
         raise WorkspaceError(f"{out} exists: name a new folder for the backup")
     if out.resolve().is_relative_to(workspace.resolve()):
         raise WorkspaceError("the backup cannot go inside the workspace")
+    lock = nullcontext() if is_read_only(workspace) else models_lock(workspace)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".unfinished-") as scratch, models_lock(workspace):
+        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".unfinished-") as scratch, lock:
             staged = Path(scratch) / "workspace"
             staged.mkdir(mode=0o700)
             # The databases go first, so that every image that they name is among the files.
@@ -40,10 +43,14 @@ def back_up(workspace: Path, out: Path) -> None:
 
 
 def _copy(source: Path, target: Path) -> None:
+    """Without the permissions, so that the copy of a read-only workspace can be changed."""
     if source.is_dir():
-        shutil.copytree(source, target, ignore=shutil.ignore_patterns(".unfinished-*"))
+        target.mkdir()
+        for own in source.iterdir():
+            if not own.name.startswith(".unfinished-"):
+                _copy(own, target / own.name)
     elif source.suffix == ".sqlite":
-        with closing(sqlite3.connect(source, timeout=60)) as used, closing(sqlite3.connect(target)) as copy:
-            used.backup(copy)
+        with closing(sqlite3.connect(target)) as copy:
+            copy_database(source, copy)
     else:
-        shutil.copy(source, target)
+        shutil.copyfile(source, target)

@@ -1,32 +1,73 @@
 """Opening a workspace's SQLite database, migrated to this release."""
 
+import secrets
 import sqlite3
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from evidraft.errors import WorkspaceError
+from evidraft.files import is_writable
+from evidraft.workspace.storage.hosts import claim
 from evidraft.workspace.storage.schema import REVISION
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 PATIENCE = 60  # seconds that a writer waits for another
+ATTEMPTS = 5
 
 
 def connect(path: Path) -> Engine:
-    # Parameters are hidden because they hold patients' ids and reports, which an error must not carry into a log.
-    url = URL.create("sqlite", database=str(path.parent.resolve() / path.name))
-    engine = create_engine(url, poolclass=NullPool, hide_parameters=True, connect_args={"timeout": PATIENCE})
-    event.listen(engine, "connect", _prepare)
-    event.listen(engine, "begin", _begin)
+    """A database that cannot be written is read into memory, where it can still be migrated."""
+    file = path.parent.resolve() / path.name
+    claim(file.parent)
     try:
+        is_live = is_writable(file)
+        # Parameters are hidden because they hold patients' ids and reports, which an error must not carry into a log.
+        engine = create_engine(
+            URL.create("sqlite", database=str(file)),
+            creator=partial(_open, file) if is_live else _Snapshot(file).open,
+            poolclass=NullPool,
+            hide_parameters=True,
+        )
+        event.listen(engine, "connect", _prepare)
+        event.listen(engine, "begin", _begin)
         if _revision(engine) != REVISION:
             _migrate(engine, path)
-    except DatabaseError as error:
-        raise WorkspaceError(f"{path} cannot be opened: {error.orig}") from None
+    except (DatabaseError, sqlite3.Error) as error:
+        raise WorkspaceError(f"{path} cannot be opened: {getattr(error, 'orig', error)}") from None
+    if not is_live:
+        event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA query_only = ON"))
     return engine
+
+
+def copy_database(file: Path, target: sqlite3.Connection) -> None:
+    """As it stands at one moment, even while it is in use or cannot be written."""
+    for _ in range(ATTEMPTS):
+        # Without a log beside it, SQLite reads such a database only if it is told that nobody writes. That is checked.
+        is_unlocked = not (is_writable(file) or file.with_name(f"{file.name}-wal").exists())
+        mode = "immutable=1" if is_unlocked else "mode=rw"
+        changed = file.stat().st_mtime_ns
+        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?{mode}", timeout=PATIENCE, uri=True)) as source:
+            source.backup(target)
+        if not is_unlocked or file.stat().st_mtime_ns == changed:
+            return
+    raise WorkspaceError(f"{file} keeps changing, and without the right to write it cannot be read meanwhile")
+
+
+class _Snapshot:
+    def __init__(self, file: Path) -> None:
+        self._name = f"file:{secrets.token_hex(8)}?mode=memory&cache=shared"
+        self._keeper = self.open()  # the database lasts as long as a connection to it
+        weakref.finalize(self, self._keeper.close)
+        copy_database(file, self._keeper)
+
+    def open(self) -> sqlite3.Connection:
+        return sqlite3.connect(self._name, uri=True, check_same_thread=False)
 
 
 @contextmanager
@@ -34,7 +75,7 @@ def begun(engine: Engine, writing: bool = False) -> Iterator[Connection]:
     try:
         with engine.execution_options(writing=writing).begin() as connection:
             yield connection
-    except OperationalError as error:  # a full disk, or a writer that has held the lock for too long
+    except OperationalError as error:  # a full or read-only disk, or a writer that has held the lock for too long
         raise WorkspaceError(f"{home_of(engine)} cannot be used now, so nothing was saved: {error.orig}") from None
 
 
@@ -63,6 +104,11 @@ def _migrate(engine: Engine, path: Path) -> None:
             command.upgrade(config, "head")
     except CommandError:
         raise WorkspaceError(f"{path.parent} was written by a newer evidraft: upgrade to open it") from None
+
+
+def _open(file: Path) -> sqlite3.Connection:
+    claim(file.parent)
+    return sqlite3.connect(file, timeout=PATIENCE, check_same_thread=False)
 
 
 def _prepare(connection: sqlite3.Connection, _: object) -> None:
