@@ -167,7 +167,7 @@ def test_every_candidate_keeps_the_promise_and_can_be_signed(own, data):
     assert candidates or not brief.findings
     for candidate in candidates:
         assert own.check.faults(candidate.text, brief, unapproved=bool(candidate.unapproved)) == []
-        assert conflicts(own.reader, answers, candidate.text) == []
+        assert conflicts(own.reader, answers, candidate.text) == {}
 
 
 def test_otherwise_clear_follows_the_last_finding_in_the_lungs():

@@ -11,7 +11,7 @@ READER = Reader(Vocabulary(map(Keyword, NAMES)))
 
 
 def found(text, say="", yes=()):
-    return conflicts(READER, answers_of(Case("", yes=yes, say=say), READER), text)
+    return list(conflicts(READER, answers_of(Case("", yes=yes, say=say), READER), text))
 
 
 @pytest.mark.parametrize(
@@ -63,3 +63,17 @@ def test_a_side_that_is_a_keyword_conflicts_with_the_other():
 )
 def test_a_text_that_agrees_has_no_conflict(text, say):
     assert found(text, say) == []
+
+
+@pytest.mark.parametrize(
+    ("say", "text", "words"),
+    [
+        ("small effusion", "The heart is normal. The effusion is large.", ["effusion", "large"]),
+        ("cardiomegaly", "Cardiomegaly. The heart is normal in size.", ["The heart is normal in size."]),
+        ("", "No XXXX effusion.", ["XXXX"]),
+        ("effusion", "Nothing to add.", []),
+    ],
+)
+def test_a_conflict_points_at_its_words(say, text, words):
+    [places] = conflicts(READER, answers_of(Case("", say=say), READER), text).values()
+    assert [text[start:end] for start, end in places] == words

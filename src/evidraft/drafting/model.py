@@ -114,18 +114,21 @@ class Model(nn.Module):
             found = self.decode(memory, opinions.weight > 0, writer)
             texts = [list(dict.fromkeys(prose(words, spelling) for words in own if words))[:DRAFTS] for own in found]
             drafts = [self._free_drafts(own, prepared, row) for row, own in enumerate(texts)]
-        cases = zip(queries, drafts, self.predictor.questions(opinions), strict=True)
+        is_open = torch.tensor([[not query.answers.rest_normal] for query in queries])
+        worth = (self.predictor.worth_asking(opinions).cpu() & is_open).tolist()
+        cases = zip(queries, drafts, self.predictor.questions(opinions), worth, strict=True)
         return [
             Result(
                 query.id,
                 self.version,
                 bool(opinions.unfamiliar[row]),
                 self._keywords(query.answers, opinions, row),
-                [self.vocabulary.names[keyword] for keyword in questions],
+                [self.vocabulary.names[keyword] for keyword in sorted(questions, key=pays.__getitem__, reverse=True)],
                 own,
                 [*query.answers.findings, *query.answers.denials],
+                sum(pays[keyword] for keyword in questions),
             )
-            for row, (query, own, questions) in enumerate(cases)
+            for row, (query, own, questions, pays) in enumerate(cases)
         ]
 
     @torch.no_grad()

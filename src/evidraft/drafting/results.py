@@ -49,3 +49,4 @@ class Result:
     questions: list[str]
     drafts: list[Draft]
     findings: list[Finding] = field(default_factory=list)  # those that were given
+    worth_asking: int = 0  # how many of the leading questions are worth a key

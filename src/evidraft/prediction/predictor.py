@@ -15,6 +15,7 @@ from evidraft.reading.vocabulary import Role, Vocabulary
 from evidraft.settings import QUESTIONS, Network
 
 NEVER = 2.0  # a bar that no probability reaches
+WORTH_A_KEY = 0.02  # the least probability
 FINDING_WORTH = 1.25  # a doubt about a finding matters more to a report than one about the plane
 
 
@@ -119,6 +120,10 @@ class KeywordPredictor(nn.Module):
         score = (opinions.query_score.cpu() * worth).masked_fill(opinions.settled.cpu(), -1)
         ranked = score.argsort(dim=1, descending=True, stable=True)[:, :most].tolist()
         return [row[:count] for row, count in zip(ranked, (~opinions.settled).sum(1).tolist(), strict=True)]
+
+    def worth_asking(self, opinions: Opinions) -> Tensor:
+        """Whether an answer may pay for its key: the keyword may well hold, and a draft does not have it already."""
+        return (opinions.probability >= WORTH_A_KEY) & ~opinions.surely_present | opinions.unfamiliar[:, None]
 
     def _ruled_out(self, answers: Tensor) -> Tensor:
         ruled_out = torch.zeros_like(answers, dtype=torch.bool)

@@ -35,6 +35,11 @@ class Statement:
         start, end = self.sentence.span(first, last)
         return self.start + start, self.start + end
 
+    def places(self, mention: Mention) -> list[tuple[int, int]]:
+        """The characters of the report that hold a mention's wording, and each of its attributes."""
+        spans = map(self.sentence.span, (mention.piece, *mention.attributes))
+        return [(self.start + start, self.start + end) for start, end in spans]
+
 
 class Reader:
     def __init__(self, vocabulary: Vocabulary, learned: Iterable[LearnedWording] = ()) -> None:

@@ -11,9 +11,10 @@ from evidraft.drafting.phrasebook.book import Outline, Pattern, Phrasebook, Temp
 from evidraft.drafting.phrasebook.habits import Habits
 from evidraft.drafting.phrasebook.routine import is_all_clear
 from evidraft.drafting.phrasebook.usages import uses_in
+from evidraft.drafting.revising import Passage
 from evidraft.drafting.writing import notes
 from evidraft.drafting.writing.body import Assembler, Layout, Step
-from evidraft.drafting.writing.lines import Line, Lines
+from evidraft.drafting.writing.lines import WORDINGS, Line, Lines
 from evidraft.findings import Finding, Status
 from evidraft.reading.answers import Answers
 from evidraft.reading.corpus import TaggedText
@@ -81,6 +82,22 @@ class Composer:
         lines = [notes.caption(brief, self.habits), notes.shown(brief, self.habits)]
         lines += [notes.note(finding, self.habits) for finding in brief.findings]
         return _report(lines, "", list(map(notes.as_sentence, brief.remarks)))
+
+    def wordings(self, passage: Passage, brief: Brief) -> list[str]:
+        """Other sentences that say what a passage does, and keep the promise."""
+        stated = self.check.stated(passage.headed, brief)
+        if findings := [finding for finding in brief.findings if finding in stated]:
+            found = self._lines.wordings(findings, brief, passage.section)
+        else:
+            routine = sorted(self._book.patterns, key=lambda pattern: -pattern.reports)
+            found = [p.text for p in routine if not p.meanings and self._says_the_same(p, passage, brief)]
+        return [text for text in dict.fromkeys(found) if text != passage.text][:WORDINGS]
+
+    def _says_the_same(self, pattern: Pattern, passage: Passage, brief: Brief) -> bool:
+        line = self._lines.routine(pattern, None)
+        is_alike = (pattern.section, line.topics, line.excepts) == (passage.section, passage.topics, passage.excepts)
+        is_routine = bool(self._reader.sentence(passage.text).routine()) and not passage.keywords
+        return is_alike and is_routine and not line.leans and self._step(pattern, None, brief).line is not None
 
     def _opening(self, brief: Brief, theirs: Sequence[str]) -> tuple[list[str], list[Finding], list[Line]]:
         """The sentences that say what is pictured, the findings that they state, and the other writer's other lines."""

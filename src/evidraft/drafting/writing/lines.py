@@ -23,6 +23,7 @@ CLIP = 0.1  # and, of that, a use as part of a longer sentence
 TRAITS = 0.25  # the weight of a sentence's affinity for the attributes, which its fillings partly count already
 COVERS = 6  # ways to state the findings that are tried in each report
 OPTIONS = 5  # sentences that are tried for a finding
+WORDINGS = 8  # that a reviewer can choose among
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,12 @@ class Lines:
             *_covers(findings, alone, 1),
         ]
         return list(dict.fromkeys(found))
+
+    def wordings(self, findings: Sequence[Finding], brief: Brief, section: Section) -> list[str]:
+        """The approved ways to state just these findings that need no other sentence, the likeliest first."""
+        options = [own for own in self._options(findings, brief, section) if not (own.unapproved or own.excepts)]
+        covers = _covers(findings, [line for line in options if not line.leans], WORDINGS, WORDINGS)
+        return [" ".join(line.text for line in cover) for cover in covers]
 
     def note(self, finding: Finding) -> Line:
         """It stands where the archive's sentences for the keyword do."""
@@ -179,7 +186,7 @@ class Lines:
         return replace(finding, descriptors=tuple(name for name in finding.descriptors if name not in told)), best
 
 
-def _covers(findings: Sequence[Finding], options: Sequence[Line], count: int) -> list[Cover]:
+def _covers(findings: Sequence[Finding], options: Sequence[Line], count: int, tried: int = OPTIONS) -> list[Cover]:
     """A beam search in which each step states the next finding that is not stated yet."""
     beam: list[tuple[float, Cover, frozenset[Finding]]] = [(0.0, (), frozenset())]
     ranked = sorted(options, key=lambda line: -line.score / len(line.findings))
@@ -187,7 +194,7 @@ def _covers(findings: Sequence[Finding], options: Sequence[Line], count: int) ->
         own, grown = [line for line in ranked if finding in line.findings], []
         for score, cover, stated in beam:
             fitting = (
-                [line for line in own if stated.isdisjoint(line.findings)][:OPTIONS] if finding not in stated else []
+                [line for line in own if stated.isdisjoint(line.findings)][:tried] if finding not in stated else []
             )
             grown += [(score + line.score, (*cover, line), stated.union(line.findings)) for line in fitting]
             grown += [(score, cover, stated)] if finding in stated else []

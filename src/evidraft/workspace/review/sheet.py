@@ -101,7 +101,7 @@ def suggestions_for(suggester: Suggester, advice: Advice, work: Work) -> Suggest
         )
         for k, (keyword, opinion) in enumerate(zip(vocabulary, result.keywords.values(), strict=True))
     ]
-    found = conflicts(check.reader, advice.answers, report.text)
+    found = list(conflicts(check.reader, advice.answers, report.text))
     return Suggestions(
         result.model, result.unfamiliar, advice.problem, lines, result.questions, drafts, report, found, result.findings
     )
