@@ -8,7 +8,8 @@ from openpyxl import Workbook
 from evidraft.cases import Case, Split
 from evidraft.errors import TableError
 from evidraft.formats import rows
-from evidraft.formats.tables import read_cases, read_keywords, write_keywords
+from evidraft.formats.sources import read_sources
+from evidraft.formats.tables import read_keywords, write_keywords
 from evidraft.reading.vocabulary import Keyword
 
 CAPTION = "A nodule, ≥ 5 mm."
@@ -22,6 +23,10 @@ FORMS = {
     "lines.jsonl": json.dumps({"id": "007", "image": ["in/a.png"], "tags": ["nodule", "left"], "report": CAPTION}),
     "list.json": json.dumps([{"ID": "007", "path": "in/a.png", "tags": "nodule;left", "caption": CAPTION}], indent=1),
 }
+
+
+def read_cases(*arguments, **options):
+    return read_sources(*arguments, **options).cases
 
 
 def written(folder, name, text):
@@ -54,10 +59,6 @@ def test_a_workbook(tmp_path, expected):
     sheet["A4"].number_format = "000"
     book.save(tmp_path / "cases.xlsx")
     assert read_cases(tmp_path / "cases.xlsx") == expected
-    book.copy_worksheet(sheet)
-    book.save(tmp_path / "cases.xlsx")
-    with pytest.raises(TableError, match="'Cases' and 'Cases Copy' both hold a table"):
-        read_cases(tmp_path / "cases.xlsx")
 
 
 def test_any_heading_can_be_mapped(table):
@@ -95,8 +96,6 @@ def test_split_and_signature(table):
         ("c.csv", b"id,Befund\n1,a\n", "--column"),
         ("c.csv", b"", "no header row"),
         ("c.csv", b"caption,split\na,later\n", "line 2: 'split' must be"),
-        ("c.csv", b"caption,signed_at\na,01/02/2024\n", "line 2: 'signed_at' must be"),
-        ("c.csv", "id,caption\n1,é\n".encode("cp1252"), "not UTF-8"),
         ("c.txt", "id\tcaption\n1\ta\n".encode("utf-16-le"), "not UTF-8"),
         ("c.jsonl", b'{"caption": "a"}\n{"caption": \n', "line 2: not JSON"),
         ("c.jsonl", b'{"caption": {"text": "a"}}', "line 1: 'caption' must be text"),

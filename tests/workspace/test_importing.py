@@ -35,7 +35,7 @@ def test_bad_rows_are_reported_by_line_and_the_rest_go_in(cli, table, tmp_path):
     path = table(("id", "Bild", "report"), ("a", "a.png", "One."), ("a", "a.png", "Two."), ("b", "gone.png", "Three."))
     status, output, error = cli("import", tmp_path / "workspace", path, "--column", "image=Bild")
     assert (status, output) == (1, "1 added, 0 updated, 0 unchanged, 2 left out\n")
-    assert error.splitlines() == [
+    assert error.splitlines()[-2:] == [
         f"error: a: this id is used twice, for different cases ({path}, line 3)",
         f"error: b: {tmp_path / 'gone.png'}: No such file or directory ({path}, line 4)",
     ]

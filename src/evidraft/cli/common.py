@@ -16,6 +16,9 @@ Folder = Annotated[Path, typer.Argument(metavar="WORKSPACE", help="The workspace
 ColumnOption = Annotated[
     list[str] | None, typer.Option(metavar="OURS=YOURS", help="Name a table's column: 'caption=Report text'.")
 ]
+ImagesOption = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Where a table's images are, if not beside it or in 'images'.")
+]
 Timeout = Annotated[float, typer.Option(min=0.1, max=3600, help="Seconds to wait for a DICOMweb server.")]
 
 
@@ -34,12 +37,18 @@ def place(name: str, timeout: float, filters: dict[str, str]) -> "Path | Server"
     return Server(name, filters, timeout) if is_address(name) else Path(name)
 
 
-def finish(summary: str, problems: list[Problem]) -> None:
-    for problem in problems:
-        warn(f"{problem.id}: {problem.error}")
+def finish(summary: str, problems: list[Problem], verbose: bool = False) -> None:
+    from evidraft.formats.intake import by_cause
+
+    for message in [f"{own.id}: {own.error}" for own in problems] if verbose else by_cause(problems):
+        warn(message)
     print(f"{summary}, {len(problems)} left out")
     raise typer.Exit(bool(problems))
 
 
 def warn(message: str, kind: str = "error") -> None:
-    print(f"{kind}:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
+    print(f"{kind}:", printable(message), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)

@@ -1,61 +1,79 @@
 """Which of a table's headings is which of our columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from evidraft.errors import TableError
 
+NO_COLUMN = "-"  # chosen in place of a heading, it leaves a column unread
+
 
 def heading_key(heading: str) -> str:
-    """What "Patient ID", "patient_id" and "PatientID" have in common."""
-    return re.sub(r"[\s_\-\"\ufeff\u200b]", "", heading).casefold()
+    """What "Patient ID", "patient_id:" and "PatientID" have in common."""
+    return re.sub(r"[\s_\-.:*()\"\ufeff\u200b]", "", heading).casefold()
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Each column with its usual other names, and the headings that the user chose for some."""
+    """Each column with its usual names, and the headings that the user chose for some.
 
-    others: Mapping[str, Sequence[str]]
+    The names come in ranks, best first, and commas part the names of one rank. Two headings of the best rank that a
+    table has are ambiguous, except that a section takes them all, and a list all that are numbered.
+    """
+
+    names: Mapping[str, Sequence[str]]
     chosen: Mapping[str, str] = field(default_factory=dict)
+    sections: Collection[str] = ()
+    lists: Collection[str] = ()
 
     def __post_init__(self) -> None:
         for column in self.chosen:
-            if column not in self.others:
-                raise TableError(f"there is no column '{column}' to map; there are {', '.join(self.others)}")
+            if column not in self.names:
+                raise TableError(f"there is no column '{column}' to map; there are {', '.join(self.names)}")
 
     def count(self, headings: Sequence[str]) -> int:
         """How many of these headings name a column, by any of its names."""
-        names = (*self.others, *self.chosen.values(), *(name for others in self.others.values() for name in others))
-        return len(set(map(heading_key, names)) & set(map(heading_key, headings)))
+        return len(self._known.intersection(map(heading_key, headings)))
 
-    def find(self, headings: Sequence[str], where: str) -> dict[str, int]:
-        """The position of each column that is there."""
+    def find(self, headings: Sequence[str], where: str) -> dict[str, list[int]]:
+        """The positions of each column that is there. The user's choice comes before any name."""
+        keys, taken = list(map(heading_key, headings)), set(self._chosen.values())
         found = {}
-        for column, places in self._candidates(headings).items():
-            if not places and column in self.chosen:
-                raise TableError(f"{where}: there is no column headed '{self.chosen[column]}'")
-            if len(places) > 1:
+        for column, ranks in self._ranks.items():
+            wanted = [rank - taken for rank in ranks] if self.chosen.get(column) != NO_COLUMN else []
+            if column in self._chosen:
+                wanted.insert(0, {self._chosen[column]})
+            ranked = ([at for at, key in enumerate(keys) if key in rank] for rank in wanted)
+            places = next(filter(None, ranked), [])
+            if len({keys[at] for at in places}) < len(places):
+                raise TableError(f"{where}: the column '{column}' appears twice")
+            is_numbered = column in self.lists and all(keys[at][-1:].isdigit() for at in places)
+            if len(places) > 1 and not (is_numbered or column in self.sections):
                 first, second = (headings[at].strip() for at in places[:2])
-                if heading_key(first) == heading_key(second):
-                    raise TableError(f"{where}: the column '{column}' appears twice")
                 raise TableError(
                     f"{where}: both '{first}' and '{second}' could be the {column}; "
                     f"rename one, or choose with --column '{column}={first}'"
                 )
             if places:
-                found[column] = places[0]
+                found[column] = places
         return found
 
-    def _candidates(self, headings: Sequence[str]) -> dict[str, list[int]]:
-        """The user's choice comes first, then the column's own name, then its other names."""
-        keys, taken = [heading_key(heading) for heading in headings], set(map(heading_key, self.chosen.values()))
+    def require_chosen(self, headings: Collection[str], where: str) -> None:
+        keys = set(map(heading_key, headings))
+        for column, key in self._chosen.items():
+            if key not in keys:
+                raise TableError(f"{where}: there is no column headed '{self.chosen[column]}'")
 
-        def places(*names: str) -> list[int]:
-            wanted = set(map(heading_key, names)) - taken
-            return [at for at, key in enumerate(keys) if key in wanted]
+    @cached_property
+    def _chosen(self) -> dict[str, str]:
+        return {column: heading_key(heading) for column, heading in self.chosen.items() if heading != NO_COLUMN}
 
-        found = {column: places(column) or places(*others) for column, others in self.others.items()}
-        for column, heading in self.chosen.items():
-            found[column] = [at for at, key in enumerate(keys) if key == heading_key(heading)]
-        return found
+    @cached_property
+    def _ranks(self) -> dict[str, list[set[str]]]:
+        return {c: [set(map(heading_key, rank.split(","))) for rank in ranks] for c, ranks in self.names.items()}
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return {key for ranks in self._ranks.values() for rank in ranks for key in rank} | set(self._chosen.values())

@@ -1,10 +1,11 @@
 """Bringing cases into a workspace. It is one transaction: an interrupted import leaves nothing behind."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from sqlalchemy import Engine
@@ -12,7 +13,9 @@ from sqlalchemy import Engine
 from evidraft.cases import Case, Problem
 from evidraft.errors import AnswerError, ImageError
 from evidraft.formats.dicom.uids import Uids
-from evidraft.formats.intake import Intake, resolved
+from evidraft.formats.intake import Intake, has_patient, resolved, some_of
+from evidraft.formats.tables.cases import is_nobody
+from evidraft.formats.tables.labels import COMMON_FINDINGS
 from evidraft.images.files import file_and_frame, is_dicom
 from evidraft.parallel import batches, in_threads
 from evidraft.progress import track
@@ -20,9 +23,14 @@ from evidraft.reading.answers import Answers
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.reader import Reader
 from evidraft.reading.resolving import consistent, given_on
-from evidraft.reading.vocabulary import Keyword, Vocabulary, key_of
+from evidraft.reading.vocabulary import Keyword, Role, Vocabulary, key_of
+from evidraft.workspace.matching import ids_by_image, is_other_patient, of_other_cases, report_words
 from evidraft.workspace.storage.cases import BATCH, Store, StoredCase, transaction
 from evidraft.workspace.work import Feedback
+
+SHOWN = 5  # cases in an outcome
+_ROUNDED = re.compile(r"\d([.,]\d+E\+?|E\+)\d\d?$", re.IGNORECASE)  # as a spreadsheet saves a long number
+_OWN_IDS, _OVERWRITE = "give other cases ids of their own with --prefix", "or correct these with --overwrite"
 
 
 @dataclass
@@ -32,16 +40,25 @@ class Imported:
     unchanged: int = 0
     problems: list[Problem] = field(default_factory=list)
     skipped: int = 0  # DICOM objects without pixels
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # such as the columns that were taken and ignored
+    first: list[Case] = field(default_factory=list)  # a few of the cases, as the workspace has or would have them
 
 
-def import_cases(engine: Engine, source: Intake, keywords: Sequence[Keyword]) -> Imported:
+class _DryRunError(Exception):
+    """Rolls a dry run's transaction back."""
+
+
+def import_cases(
+    engine: Engine, source: Intake, keywords: Sequence[Keyword], dry_run: bool = False, overwrite: bool = False
+) -> Imported:
+    """With `overwrite`, an id is enough to show that a row corrects a case."""
     with transaction(engine) as store:
+        source.rename(ids_by_image(store, source))
         ids = batches([case.id for case in source.cases], BATCH)
         readable = {digest for some in ids for digest in store.digests(some)}
     inspected = list(in_threads(partial(_inspect, source, readable), track(source.cases, "Reading images")))
     outcome = Imported(problems=list(source.problems), skipped=source.skipped, notes=source.notes)
-    with transaction(engine, writing=True) as store:
+    with suppress(_DryRunError), transaction(engine, writing=True) as store:
         store.put_keywords(_with_decisions(keywords, Vocabulary(store.keywords())))
         cases = [item.case for item in inspected if isinstance(item, StoredCase)]
         tags = (name for case in cases for name in (*(case.keywords or ()), *(f.keyword for f in case.findings or ())))
@@ -50,43 +67,98 @@ def import_cases(engine: Engine, source: Intake, keywords: Sequence[Keyword]) ->
             lexicon = Lexicon(vocabulary)
             names = (answer.keyword for case in answered for answer in given_on(case, lexicon))
             vocabulary = _extended(store, (name for name in names if not lexicon.get(name)), ())
-        _write(store, inspected, vocabulary, outcome)
+        _Writing(store, vocabulary, source, outcome, overwrite).write(inspected)
+        if dry_run:
+            raise _DryRunError
     return outcome
 
 
-def _write(store: Store, cases: Sequence[StoredCase | Problem], vocabulary: Vocabulary, outcome: Imported) -> None:
-    uses, first = Counter(_ids(cases)), dict[str, StoredCase]()
-    reader = cache(lambda: Reader(vocabulary))
-    listed = cache(partial(_listed, vocabulary=vocabulary))
+class _Writing:
+    """Saves the cases of one import, and counts them in its outcome."""
 
-    def named(names: Iterable[str]) -> tuple[str, ...]:
-        return tuple(vocabulary.names[index] for index in sorted({index for name in names for index in listed(name)}))
+    def __init__(
+        self, store: Store, vocabulary: Vocabulary, source: Intake, outcome: Imported, overwrite: bool
+    ) -> None:
+        self._store, self._vocabulary, self._outcome, self._overwrite = store, vocabulary, outcome, overwrite
+        self._left_blank, self._uses = source.left_blank, Counter(case.id for case in source.cases)
+        self._first, self._corrected = dict[str, StoredCase](), defaultdict[str, list[str]](list)
+        self._reader = cache(lambda: Reader(vocabulary))
+        self._listed = cache(partial(_listed, vocabulary=vocabulary))
 
-    for batch in track(batches(cases, BATCH), "Saving cases"):
-        stored, changed = store.cases(_ids(batch)), []
-        for item in batch:
-            if isinstance(item, Problem):
-                outcome.problems.append(item)
-                continue
-            old = stored.get(item.case.id)
-            new = _merged(item, old, named)
-            try:
-                new = _answered(new, item.case, old, reader)
-            except AnswerError as error:
-                outcome.problems.append(_problem(item.case, str(error)))
-                continue
-            if uses[item.case.id] > 1 and first.setdefault(item.case.id, new) != new:
-                outcome.problems.append(_problem(item.case, "this id is used twice, for different cases"))
-            elif old and ((old.digests and new.digests != old.digests) or new.case.patient != old.case.patient):
-                cause = "the workspace has this id for other images or another patient"
-                outcome.problems.append(_problem(item.case, cause))
-            elif new == old and new.feedback == old.feedback:
-                outcome.unchanged += 1
-            else:
-                changed.append((new, old))
-                stored[item.case.id] = new
-                outcome.added, outcome.updated = outcome.added + (old is None), outcome.updated + (old is not None)
-        store.put_cases(changed)
+    def write(self, inspected: Sequence[StoredCase | Problem]) -> None:
+        cases = [item for item in inspected if isinstance(item, StoredCase)]
+        foreign = set() if self._overwrite else of_other_cases(self._store, cases)
+        for batch in track(batches(inspected, BATCH), "Saving cases"):
+            stored, changed = self._store.cases(_ids(batch)), []
+            for item in batch:
+                old = stored.get(item.case.id) if isinstance(item, StoredCase) else None
+                new = self._updated(item, old, foreign) if isinstance(item, StoredCase) else item
+                if isinstance(new, Problem):
+                    self._outcome.problems.append(new)
+                elif self._count(new, old):
+                    changed.append((new, old))
+                    stored[new.case.id] = new
+            self._store.put_cases(changed)
+        for what, ids in self._corrected.items():
+            self._outcome.notes.append(f"the {what} was replaced for {some_of(ids)}")
+
+    def _updated(self, item: StoredCase, old: StoredCase | None, foreign: set[str]) -> StoredCase | Problem:
+        row = item.case
+        if not (old or row.images or row.caption or row.keywords or row.findings or row.yes or row.no or row.unsure):
+            return _problem(row, "it has no image, caption or keyword")
+        is_unlabelled = row.id in self._left_blank and self._states_a_finding(row)
+        new = _merged(replace(item, case=replace(row, keywords=None)) if is_unlabelled else item, old, self._named)
+        if is_unlabelled and new.case.keywords == () and not new.case.reviewer:  # from an earlier import of this row
+            new = replace(new, case=replace(new.case, keywords=None))
+        try:
+            new = _answered(new, row, old, self._reader)
+        except AnswerError as error:
+            return _problem(row, str(error))
+        if self._uses[row.id] > 1 and self._first.setdefault(row.id, new) != new:
+            return _problem(row, "this id is used twice, for different cases")
+        if old and old.digests and new.digests != old.digests:
+            return _problem(row, f"the workspace has this id for other images; {_OWN_IDS}")
+        if old and not self._overwrite and is_other_patient(item, old):
+            return _problem(row, f"the workspace has this id for another patient; {_OWN_IDS}, {_OVERWRITE}")
+        if row.id in foreign and new != old:
+            cause = "the workspace has this id for another report, and the table's ids seem to start again"
+            return _problem(row, f"{cause}; {_OWN_IDS}, {_OVERWRITE}")
+        return new
+
+    def _count(self, new: StoredCase, old: StoredCase | None) -> bool:
+        """Whether it has changed."""
+        outcome = self._outcome
+        outcome.first += [new.case][: SHOWN - len(outcome.first)]
+        if old is None:
+            outcome.added += 1
+        elif new == old and new.feedback == old.feedback:
+            outcome.unchanged += 1
+            return False
+        else:
+            outcome.updated += 1
+            if old.case.caption and new.case.caption != old.case.caption:
+                self._corrected["report"].append(new.case.id)
+            if has_patient(old.case) and not old.case.is_of(new.case.patient, new.case.issuer):
+                self._corrected["patient"].append(new.case.id)
+        return True
+
+    def _named(self, names: Iterable[str]) -> tuple[str, ...]:
+        places = {index for name in names for index in self._listed(name)}
+        return tuple(self._vocabulary.names[index] for index in sorted(places))
+
+    def _states_a_finding(self, case: Case) -> bool:
+        """Then its empty cell of keywords was only left unfilled, unless answers or findings came with it."""
+        if case.keywords or case.findings or case.yes or case.no:
+            return False
+        roles = self._wide_reader.vocabulary.roles
+        return any(roles[k] == Role.FINDING for k in self._wide_reader.stated(case.caption or ""))
+
+    @cached_property
+    def _wide_reader(self) -> Reader:
+        """It also knows the common findings that are no keywords yet."""
+        known = self._reader().lexicon
+        more = (Keyword(name) for name in sorted(COMMON_FINDINGS) if not known.get(name))
+        return Reader(Vocabulary([*self._vocabulary, *more]))
 
 
 def _with_decisions(table: Sequence[Keyword], known: Vocabulary) -> list[Keyword]:
@@ -132,8 +204,10 @@ def _problem(case: Case, cause: str) -> Problem:
 
 def _inspect(source: Intake, readable: set[str], case: Case) -> StoredCase | Problem:
     """`readable` holds the digests of the images that need no decoding, and gains those of this case."""
-    if not (case.images or case.caption or case.keywords or case.findings or case.yes or case.no or case.unsure):
-        return _problem(case, "it has no image, caption or keyword")
+    for what, value in (("id", case.id), ("patient id", case.patient)):
+        if rounded := _ROUNDED.search(value):
+            cause = f"a spreadsheet has rounded the {what} to '{rounded[0]}', which others may share"
+            return _problem(case, f"{cause}; export the table again, with that column as text")
     if not case.images:
         return StoredCase(case, ())
     if re.search(r"[\ud800-\udfff]", "".join(map(str, case.images))):
@@ -190,7 +264,7 @@ def _merged(new: StoredCase, old: StoredCase | None, named: Callable[[Iterable[s
     case = replace(new.case, keywords=None if new.case.keywords is None else named(new.case.keywords))
     case = replace(case, yes=(), no=(), unsure=(), say="", rest_normal=False)
     if old is None:
-        return StoredCase(case, new.digests, new.uids)
+        return replace(new, case=case)
     before = old.case
     if before.reviewer and case.caption in old.history[:-1] and case.caption != before.caption:
         case = replace(
@@ -200,15 +274,28 @@ def _merged(new: StoredCase, old: StoredCase | None, named: Callable[[Iterable[s
         case = replace(case, caption=before.caption, reviewer=before.reviewer, signed=before.signed)
     if case.caption == before.caption and before.keywords and case.keywords == named(before.keywords):
         case = replace(case, keywords=None)  # a keyword has only been renamed
+    is_corrected = (
+        before.caption
+        and case.caption != before.caption
+        and report_words(case.caption or "") != report_words(before.caption)
+    )
+    is_kept = not has_patient(case) and before.patient != before.id and not is_nobody(before.patient)
+    patient = before.patient if is_kept else case.patient
+    seen = new if case.images else old
     case = replace(
         case,
-        patient=before.patient if case.patient == case.id else case.patient,
-        images=case.images or before.images,
-        keywords=before.keywords if case.keywords is None else case.keywords,
+        patient=patient,
+        issuer=case.issuer or (before.issuer if patient == before.patient else ""),
+        images=seen.case.images,
+        stacks=seen.case.stacks,
+        rejected=seen.case.rejected,
+        date=case.date or before.date,
+        description=case.description or before.description,
+        keywords=before.keywords if case.keywords is None and not is_corrected else case.keywords,
         findings=before.findings if case.findings is None and case.caption == before.caption else case.findings,
         indication=case.indication or before.indication,
         comparison=case.comparison or before.comparison,
         split=case.split or before.split,
         header=case.header or before.header,
     )
-    return StoredCase(case, new.digests or old.digests, new.uids or old.uids, old.history)
+    return replace(seen, case=case, history=old.history, feedback=None)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO
 
 from sqlalchemy import Engine
@@ -13,6 +14,7 @@ from sqlalchemy import Engine
 from evidraft.cases import Case, Problem, Split
 from evidraft.errors import ReportError, WorkspaceError
 from evidraft.formats.dicom.server import Server, is_address
+from evidraft.formats.intake import DateOrder
 from evidraft.formats.reports import Format
 from evidraft.formats.sources import Sources, read_sources
 from evidraft.formats.tables import read_keywords
@@ -54,21 +56,36 @@ class Workspace:
         source: Sources | Server,
         keywords: str | PathLike[str] | None = None,
         columns: Mapping[str, str] | None = None,
+        *,
+        images: str | PathLike[str] | None = None,
+        dates: DateOrder | str | None = None,
+        prefix: str = "",
+        overwrite: bool = False,
+        dry_run: bool = False,
     ) -> Imported:
         """Adds the cases of a table, folder, data set or DICOMweb server.
 
         Those that cannot be read are returned as problems; the rest go in. `columns` gives a table's own headings for
-        ours, as in {"caption": "Befund"}.
+        ours, as in {"caption": "Befund"}, `images` the folder of its images, and `dates` their order: "dmy" or "mdy".
+        `prefix` goes before each id. With `overwrite`, a row corrects the case with its id, however unlike they are.
+        A `dry_run` gives the same outcome, and changes nothing.
         """
         table = read_keywords(Path(keywords)) if keywords else []
         source = Server(str(source)) if is_address(source) else source
-        if isinstance(source, Server):
+        if not isinstance(source, Server):
+            found = read_sources(source, columns, images, dates)
+        elif dry_run or images:
+            raise WorkspaceError("--dry-run and --images are for files: a server's images are fetched as they are read")
+        else:
             from evidraft.formats.dicom.web import Client
 
-            engine = self._create()
-            return import_cases(engine, Client(source).read_studies(self.path.resolve() / RETRIEVED), table)
-        found = read_sources(source, columns)
-        return import_cases(self._create(), found, table)
+            self._create()
+            found = Client(source).read_studies(self.path.resolve() / RETRIEVED)
+        found.rename({case.id: prefix + case.id for case in found.cases if prefix})
+        if dry_run and self._engine is None:
+            with TemporaryDirectory() as scratch:
+                return import_cases(connect(Path(scratch, DATABASE)), found, table, dry_run, overwrite)
+        return import_cases(self._create(), found, table, dry_run, overwrite)
 
     def upload(self, files: Sequence[tuple[str, BinaryIO]]) -> Imported:
         """Adds images, each with its file's name, and keeps them in the workspace."""
@@ -205,13 +222,14 @@ class Workspace:
         resume: str | PathLike[str] | None = None,
         say: str = "",
         rest_normal: bool = False,
+        images: str | PathLike[str] | None = None,
     ) -> "list[Result | Problem]":
         """Keywords, questions and drafts for each case, in order. `yes`, `no`, `say` and `rest_normal` hold for all.
 
         `cluster` is the address of a Ray cluster to work on. `resume` is a file that keeps the finished results, so
-        that a second call skips them.
+        that a second call skips them. `images` is the folder of a table's images.
         """
-        return list(self.iter_drafts(source, yes, no, writer, columns, cluster, resume, say, rest_normal))
+        return list(self.iter_drafts(source, yes, no, writer, columns, cluster, resume, say, rest_normal, images))
 
     def iter_drafts(
         self,
@@ -224,10 +242,11 @@ class Workspace:
         resume: str | PathLike[str] | None = None,
         say: str = "",
         rest_normal: bool = False,
+        images: str | PathLike[str] | None = None,
     ) -> "Iterator[Result | Problem]":
         """As `draft`, yielding each result when it is ready."""
         yes, no = ((given,) if isinstance(given, str) else tuple(given) for given in (yes, no))
-        found = read_sources(source, columns)
+        found = read_sources(source, columns, images)
         cases = [
             replace(
                 case,
@@ -252,6 +271,7 @@ class Workspace:
         source: Sources | None = None,
         writer: Writer | str = Writer.CHECKED,
         columns: Mapping[str, str] | None = None,
+        images: str | PathLike[str] | None = None,
     ) -> "Evaluation":
         """Scores the live model on a table of labelled cases or else on the test split, or the held-out patients."""
         live = self._live.trained()
@@ -264,7 +284,7 @@ class Workspace:
         if source is None:
             chosen = splits[Split.TEST] or splits[Split.VALIDATION]
         else:
-            chosen = teaching_cases([StoredCase(case, ()) for case in read_sources(source, columns).cases])
+            chosen = teaching_cases([StoredCase(case, ()) for case in read_sources(source, columns, images).cases])
         if not chosen:
             raise WorkspaceError("nothing to evaluate on: give a table of cases with keywords or captions")
         return evaluate(live.model, examples_of(chosen, live.model.reader, live.extractor), archive, Writer(writer))

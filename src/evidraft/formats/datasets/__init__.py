@@ -6,6 +6,7 @@ from pathlib import Path
 from evidraft.errors import TableError
 from evidraft.formats.datasets import imageclef, iu_xray, medpix, mimic, peir
 from evidraft.formats.intake import Intake
+from evidraft.formats.tables.pictures import locate
 
 _READERS = {
     "IU X-Ray (R2Gen's split)": iu_xray.read_r2gen,
@@ -18,8 +19,8 @@ _READERS = {
 }
 
 
-def read_dataset(path: Path) -> Intake | None:
-    """`path` is the data set's folder, or its main file."""
+def read_dataset(path: Path, images: Path | None = None) -> Intake | None:
+    """`path` is the data set's folder, or its main file. `images` is the folder of its images, if that is elsewhere."""
     for name, reader in _READERS.items():
         try:
             found = reader(path)
@@ -30,8 +31,13 @@ def read_dataset(path: Path) -> Intake | None:
             raise TableError(f"{error.filename or path}: {error.strerror}") from None
         if found:
             found.notes.append(f"{path} was read as {name}")
+            if images:
+                files = locate((str(view) for case in found.cases for view in case.images), path, images)
+                found.cases = [replace(c, images=tuple(files[str(view)] for view in c.images)) for c in found.cases]
             if not any(image.exists() for case in found.cases for image in case.images):
                 found.cases = [replace(case, images=()) for case in found.cases]
-                found.notes.append("none of its images is there, so its cases are text alone")
+                found.notes.append(
+                    "none of its images is there, so its cases are text alone; --images FOLDER says where they are"
+                )
             return found
     return None

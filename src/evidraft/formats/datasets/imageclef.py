@@ -47,7 +47,7 @@ def read(path: Path) -> Intake | None:
 
 def _concept_names(home: Path) -> dict[str, str]:
     """The table has a header in some years and none in others. A name that is taken is told apart by its CUI."""
-    mapping = main_file(home, "*cui_mapping.csv")
+    mapping = main_file(home, "*cui_mapping*.csv", "*cui_names*.csv")
     text = read_text(mapping) if mapping else ""
     rows: Iterable[list[str]] = csv.reader(
         io.StringIO(text), delimiter="\t" if "\t" in text.partition("\n")[0] else ","

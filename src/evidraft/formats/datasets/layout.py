@@ -1,11 +1,10 @@
 """Finding and opening a data set's files."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from evidraft.formats.columns import Columns
-from evidraft.formats.rows import Row, parse_json, read_rows, read_text
+from evidraft.formats.rows import Row, parse_json, read_tables, read_text
 
 
 def main_file(path: Path, *patterns: str) -> Path | None:
@@ -24,6 +23,7 @@ def read_json(path: Path) -> Any:
     return parse_json(read_text(path), path)
 
 
-def read_table(path: Path, *headings: str, optional: tuple[str, ...] = ()) -> Iterator[Row]:
+def read_table(path: Path, *headings: str, optional: tuple[str, ...] = ()) -> list[Row]:
     """A table that must have all these columns."""
-    return read_rows(path, Columns(dict.fromkeys(headings + optional, ()), {heading: heading for heading in headings}))
+    columns = Columns({name: (name,) for name in headings + optional}, {name: name for name in headings})
+    return read_tables(path, columns)[0].rows
