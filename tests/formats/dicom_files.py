@@ -54,11 +54,3 @@ def validation_errors(path):
     lines = (printed.stdout + printed.stderr).splitlines()
     assert {"EnhancedSR", "SCImage"} & set(lines), lines
     return [line for line in lines if line.startswith("Error")]
-
-
-def report_text(report):
-    return report.ContentSequence[0].ContentSequence[0].TextValue
-
-
-def referenced_images(report):
-    return [entry.ReferencedSOPSequence[0] for entry in report.ContentSequence[0].ContentSequence[1:]]

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pydicom
 import pytest
-from formats.dicom_files import lacking, program, referenced_images, report_text, validation_errors, write
+from formats.dicom_files import lacking, program, validation_errors, write
+from formats.structured_reports import listed, referenced_images, report_text
 from private_network import served_privately
 
 from evidraft import Workspace
@@ -15,8 +16,9 @@ URL = "http://127.0.0.1:8042/dicom-web"
 CLIENT = f"import sys, pydicom, dicomweb_client; client = dicomweb_client.DICOMwebClient('{URL}');"
 STORE = CLIENT + "client.store_instances([pydicom.dcmread(name) for name in sys.argv[1:]])"
 FETCH = f"""{CLIENT}
-[found] = client.search_for_instances("2.25.1", search_filters={{"Modality": "SR"}})
-client.retrieve_instance("2.25.1", found["0020000E"]["Value"][0], found["00080018"]["Value"][0]).save_as(sys.argv[1])
+for found in client.search_for_instances("2.25.1", search_filters={{"Modality": "SR"}}):
+    report = client.retrieve_instance("2.25.1", found["0020000E"]["Value"][0], found["00080018"]["Value"][0])
+    report.save_as(f"{{sys.argv[1]}}/back-{{report.SOPInstanceUID}}.dcm")
 """
 
 
@@ -47,17 +49,22 @@ def test_import_sign_store_and_read_back(beside_orthanc, tmp_path):
     signed = Workspace(folder).sign("2.25.1", "Nodule ≥ 5 mm.", "試験^読影医")
     assert (signed.patient, signed.header) == ("P1", (("modality", "CT"),))
 
-    for _ in range(2):  # the second makes no second document
-        assert beside_orthanc("-m", "evidraft", "export", folder, "--format", "dicom-sr", "--out", URL).startswith(
-            "1 signed"
-        )
-    beside_orthanc("-c", FETCH, tmp_path / "back.dcm")
-    report = pydicom.dcmread(tmp_path / "back.dcm")
+    def exported():
+        sent = beside_orthanc("-m", "evidraft", "export", folder, "--format", "dicom-sr", "--out", URL)
+        assert sent.startswith("1 signed")
+        beside_orthanc("-c", FETCH, tmp_path)
+        return sorted(map(pydicom.dcmread, tmp_path.glob("back-*")), key=lambda report: report.InstanceNumber)
+
+    exported()
+    [report] = exported()  # the second makes no second document
     assert (report_text(report), report.PatientName) == ("Nodule ≥ 5 mm.", "Тест^Пациент")
     assert report.VerifyingObserverSequence[0].VerifyingObserverName == "試験^読影医"
     linked = [image.ReferencedSOPInstanceUID for image in referenced_images(report)]
     assert linked == [pydicom.dcmread(file).SOPInstanceUID for file in files]
-    assert validation_errors(tmp_path / "back.dcm") == []
+    Workspace(folder).sign("2.25.1", "No nodule.", "試験^読影医")
+    _, amendment = exported()
+    assert listed(amendment, "PredecessorDocumentsSequence") == [report.SOPInstanceUID]
+    assert validation_errors(report.filename) == validation_errors(amendment.filename) == []
     assert beside_orthanc("-m", "evidraft", "import", folder, URL).startswith(
-        "1 added, 0 updated, 1 unchanged, 1 without"
+        "1 added, 0 updated, 1 unchanged, 2 without"
     )

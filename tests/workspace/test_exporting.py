@@ -8,7 +8,8 @@ import pydicom
 import pytest
 from fhirclient.models.bundle import Bundle
 from fhirclient.models.diagnosticreport import DiagnosticReport
-from formats.dicom_files import RAMP, referenced_images, report_text, validation_errors, write
+from formats.dicom_files import RAMP, validation_errors, write
+from formats.structured_reports import referenced_images, report_text, sections
 from PIL import Image
 
 from evidraft import Case, Workspace
@@ -91,7 +92,7 @@ def test_a_report_lists_the_images_of_another_study_apart(tmp_path):
     report = highdicom.sr.srread(only(tmp_path / "sr", "*.dcm"))
     assert [study for study, *_ in report.get_evidence()] == ["2.25.1", "2.25.9"]
     assert [study for study, *_ in report.get_evidence(current_procedure_only=True)] == ["2.25.1"]
-    assert report.content[0].ContentSequence[0].ContentSequence[0].value == "Text."
+    assert report_text(report) == "Text."
 
 
 def test_csv_holds_no_formula(workspace, tmp_path):
@@ -159,7 +160,8 @@ def test_a_report_whose_image_was_replaced_is_left_out(workspace, tmp_path):
 def test_fhir(workspace, tmp_path):
     workspace.export("fhir", tmp_path / "fhir")
     workspace.export("fhir", tmp_path / "bundle.json")
-    reports = [entry.resource for entry in Bundle(json.loads((tmp_path / "bundle.json").read_bytes())).entry]
+    entries = Bundle(json.loads((tmp_path / "bundle.json").read_bytes())).entry
+    reports = [entry.resource for entry in entries if isinstance(entry.resource, DiagnosticReport)]
     assert [report.status for report in reports] == ["final", "amended", "final"]
     report = DiagnosticReport(json.loads(only(tmp_path / "fhir", "dicom-*").read_bytes()))
     assert report.as_json() == reports[1].as_json()
@@ -192,9 +194,15 @@ def test_a_draft_is_exported_only_on_request_and_marked(trained, phantoms, tmp_p
     path = max((tmp_path / "sr").glob(f"{record['id']}-*"))
     report = pydicom.dcmread(path)
     assert (report.VerificationFlag, report.PreliminaryFlag) == ("UNVERIFIED", "PRELIMINARY")
-    for text in (resource.conclusion, report_text(report)):
-        assert text.startswith("UNVERIFIED") and text.endswith(record["draft"])
+    assert resource.conclusion.startswith("UNVERIFIED") and resource.conclusion.endswith(record["draft"])
+    mark, *texts = "\r\n".join(sections(report).values()).splitlines()
+    assert mark.startswith("UNVERIFIED") and texts and all(text in record["draft"] for text in texts)
     assert validation_errors(path) == []
+    workspace.sign(record["id"], "No nodule.", REVIEWER)
+    workspace.export("dicom-sr", tmp_path / "sr")
+    signed = pydicom.dcmread(path)
+    assert (signed.StudyInstanceUID, signed.SeriesNumber, report.SeriesNumber) == (report.StudyInstanceUID, 9001, 9002)
+    assert signed.SeriesInstanceUID != report.SeriesInstanceUID
 
 
 def test_imageclef_submissions(cli, own_trained, table, tmp_path):

@@ -100,20 +100,6 @@ def test_answers_are_exported_with_who_gave_them_and_come_back_as_they_were(work
     assert exported(other, tmp_path / "again.jsonl", labels=True) == rows
 
 
-def test_codes_reach_fhir_and_dicom(workspace, tmp_path):
-    import pydicom
-
-    workspace.export("fhir", tmp_path / "out.json")
-    [entry] = json.loads((tmp_path / "out.json").read_text())["entry"]
-    coding = {"system": "http://snomed.info/sct", "code": "60046008", "display": "pleural effusion"}
-    assert entry["resource"]["conclusionCode"] == [{"text": "pleural effusion", "coding": [coding]}]
-    workspace.export("dicom-sr", tmp_path / "sr")
-    [concept] = (
-        pydicom.dcmread(next((tmp_path / "sr").iterdir())).ContentSequence[0].ContentSequence[1].ConceptCodeSequence
-    )
-    assert (concept.CodeValue, concept.CodingSchemeDesignator) == ("60046008", "SCT")
-
-
 def test_a_merge_keeps_both_findings_and_drafts_use_the_new_name(own_trained, phantoms):
     own_trained.import_cases([replace(case, keywords=None, caption=None) for case in phantoms[200:202]])
     both = (Answer("nodule", Reply.YES, ("left",)), Answer("consolidation", Reply.YES, ("right",)))

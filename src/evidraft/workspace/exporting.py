@@ -14,12 +14,13 @@ from evidraft.files import save
 from evidraft.formats.dicom.server import Server
 from evidraft.formats.reports import Format, fhir, tables
 from evidraft.formats.reports.document import Document
-from evidraft.parallel import batches, in_threads
+from evidraft.parallel import in_threads
 from evidraft.progress import track
 from evidraft.workspace.documents import Documents
-from evidraft.workspace.storage.cases import BATCH, StoredCase, transaction
-from evidraft.workspace.storage.database import home_of
+from evidraft.workspace.storage.cases import Store, StoredCase
+from evidraft.workspace.storage.database import begun, home_of
 from evidraft.workspace.storage.folder import DATABASE
+from evidraft.workspace.storage.outgoing import in_portions
 
 if TYPE_CHECKING:
     from evidraft.drafting.results import Result
@@ -68,25 +69,35 @@ def export(
 
 
 def _documents(engine: Engine, draft: Drafting | None, labels: bool) -> Iterator[Document | Problem]:
-    with transaction(engine) as store:
-        signed, unsigned = store.case_ids(signed=True), store.case_ids(signed=False) if draft or labels else []
+    with begun(engine) as connection:
+        store = Store(connection)
+        signed = list(in_portions(connection, store.case_ids(signed=True)))
+        unsigned = list(in_portions(connection, store.case_ids(signed=False))) if draft or labels else []
     documents = Documents(engine)
     if draft and unsigned:
         draft([])  # without a model, it fails before anything is written
-    for batch in track(batches(signed, BATCH), "Exporting reports"):
-        yield from (document for _, document in documents.read(batch) if document.verified)
-    for own in map(documents.read, batches(unsigned, BATCH)):
+    for portion in track(signed, "Exporting reports"):
+        yield from (_unless_changed(item, document) for item, document in documents.read(portion) if document.verified)
+    for own in map(documents.read, unsigned):
         results = draft([item for item, _ in own]) if draft else [None] * len(own)
         for (item, document), result in zip(own, results, strict=True):
             if result and not isinstance(result, Problem) and result.drafts:
-                yield replace(document, text=result.drafts[0].text)
+                yield _unless_changed(item, replace(document, text=result.drafts[0].text))
                 continue
             if is_labelled := labels and bool(item.feedback or item.case.keywords is not None or item.case.findings):
-                yield document
+                yield (outcome := _unless_changed(item, document))
+                if isinstance(outcome, Problem):
+                    continue
             if isinstance(result, Problem):
                 yield result
             elif result and not is_labelled:
                 yield Problem(result.id, "no draft: nothing is sure enough to write yet")
+
+
+def _unless_changed(item: StoredCase, document: Document) -> Document | Problem:
+    """What was said of one image must not go out beside another."""
+    fault = item.changed()
+    return Problem(item.case.id, str(fault)) if fault else document
 
 
 def _one_file(form: Format, out: Path) -> Callable[[Iterable[Document]], Iterator[bytes]] | None:

@@ -24,6 +24,7 @@ COLUMNS = (
     "study",
     "draft",
     *("yes", "no", "unsure", "say", "rest_normal", "answered_by", "findings", "indication", "comparison", "used_for"),
+    *("issuer", "date", "description"),
 )
 _FIELDS = [field.name for field in fields(Finding)]
 
@@ -66,11 +67,14 @@ def _record(document: Document) -> dict[str, Any]:
         [f"{keyword}={reviewer}" for keyword, reviewer in case.answered_by],
         [
             {name: getattr(own.finding, name) for name in _FIELDS}
-            | {"code": own.code or None, "source": own.source, "by": own.by or None}
+            | {"code": document.code_of(own.finding.keyword) or None, "source": own.source, "by": own.by or None}
             for own in document.findings
         ],
         case.indication or None,
         case.comparison or None,
         document.used_for,
+        case.issuer or None,
+        case.date and case.date.isoformat(),
+        case.description or None,
     )
     return dict(zip(COLUMNS, values, strict=True))
