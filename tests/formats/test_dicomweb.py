@@ -1,15 +1,19 @@
 """The client against a small server of the tests' own, which can misbehave as a real one cannot be made to."""
 
+import itertools
 import json
 import time
 from io import BytesIO
 from urllib.parse import parse_qs, urlsplit
 
+import numpy as np
 import pytest
-from formats.dicom_files import dataset
+from formats.dicom_files import dataset, item
+from PIL import Image
 
-from evidraft import Workspace
+from evidraft import Case, Workspace
 from evidraft.errors import ServerError
+from evidraft.formats.dicom import web
 from evidraft.formats.dicom.server import TOKEN_VARIABLE, Server
 
 JSON = "application/dicom+json"
@@ -103,13 +107,105 @@ def test_a_redirect_to_another_server_does_not_get_the_token(serve, tmp_path):
     assert [request.headers["Authorization"] for request in archive.requests] == [None]
 
 
-def test_a_report_that_the_server_refuses_is_not_counted(serve, tmp_path, table):
+def reply(stored=0, failed=()):
+    """To a store (PS3.18 10.5.3)."""
+    answer = item(ReferencedSOPSequence=[item(ReferencedSOPInstanceUID="2.25.1")] * stored)
+    answer.FailedSOPSequence = [item(FailureReason=reason) for reason in failed]
+    return answer.to_json().encode()
+
+
+DUPLICATE_IN_XML = b"""<NativeDicomModel><DicomAttribute tag="00081198" vr="SQ" keyword="FailedSOPSequence">
+<Item number="1"><DicomAttribute tag="00081197" vr="US" keyword="FailureReason"><Value number="1">273</Value>
+</DicomAttribute></Item></DicomAttribute></NativeDicomModel>"""
+
+
+@pytest.fixture
+def signed(tmp_path):
     workspace = Workspace(tmp_path / "workspace")
-    workspace.import_cases(table(("id", "caption"), ("a", "Clear lungs.")))
-    failed = json.dumps({"00081198": {"vr": "SQ", "Value": [{"00081197": {"vr": "US", "Value": [272]}}]}}).encode()
-    outcome = workspace.export("dicom-sr", serve(lambda _: (202, JSON, failed)))
-    assert outcome.signed == 0
-    assert "did not confirm" in outcome.problems[0].error
+    workspace.import_cases(Case("a", caption="Clear lungs."))
+    return workspace
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr(web, "BACKOFF", 0)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ((200, JSON, reply(1)), None),
+        ((200, f"{JSON}; charset=utf-8", reply(1)), None),
+        ((200, "Application/JSON;charset=UTF-8", reply(1)), None),
+        ((409, f"{JSON}; charset=utf-8", reply(failed=[45070])), None),
+        ((202, JSON, reply(failed=[0x0111])), None),
+        ((409, "application/dicom+xml; charset=utf-8", DUPLICATE_IN_XML), None),
+        ((202, JSON, reply(failed=[272])), "refused the report, for reason 272"),
+        ((409, JSON, reply(failed=[45070, 43264])), "refused the report, for reason 43264"),
+        ((409, JSON, b"{}"), "did not confirm"),
+        ((409, "text/plain", b"Conflict"), "HTTP 409"),
+        ((200, "text/html", b"<html>Sign in</html>"), "did not confirm"),
+    ],
+)
+def test_a_report_counts_if_and_only_if_the_server_has_it(serve, signed, answer, cause):
+    outcome = signed.export("dicom-sr", serve(lambda _: answer))
+    assert outcome.signed == (not cause)
+    assert [cause in problem.error for problem in outcome.problems] == [True] * bool(cause)
+
+
+def test_a_busy_server_is_sent_the_whole_report_again_when_it_says(serve, tmp_path, no_backoff):
+    Image.fromarray(np.random.default_rng(0).integers(256, size=(1100, 1100), dtype=np.uint8)).save(tmp_path / "a.png")
+    workspace = Workspace(tmp_path / "workspace")
+    workspace.import_cases(Case("a", images=(tmp_path / "a.png",), caption="Text."))
+    answers = [(429, "text/plain", b"", ("Retry-After", 1)), (503, "text/plain", b""), (202, JSON, reply(1, [45070]))]
+    seen = []
+
+    def answer(request):
+        seen.append((time.monotonic(), int(request.headers["Content-Length"])))
+        return answers[len(seen) - 1]
+
+    assert workspace.export("dicom-sr", serve(answer)).signed == 1
+    times, sizes = zip(*seen, strict=True)
+    assert times[1] - times[0] >= 1
+    assert min(sizes) == max(sizes) > 1100**2
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_every_request_of_an_import_is_tried_again(serve, tmp_path, no_backoff, status):
+    archive, turns = Archive((1, 1)), itertools.count()
+    url = serve(lambda request: archive(request) if next(turns) % 3 == 2 else (status, "text/plain", b""))
+    outcome = Workspace(tmp_path).import_cases(url)
+    assert (outcome.added, outcome.problems) == (2, [])
+
+
+def test_a_server_that_stays_busy_ends_the_export(serve, signed, no_backoff):
+    signed.import_cases([Case(str(number), caption="Text.") for number in range(9)])
+    turns = itertools.count()
+    with pytest.raises(ServerError, match="keeps answering HTTP 503"):
+        signed.export("dicom-sr", serve(lambda _: (503, "text/plain", b"", ("Turn", next(turns)))))
+    assert next(turns) == web.MOST_BUSY * (web.RETRIES + 1)
+
+
+MALFORMED = {
+    "00101030": {"vr": "DS", "Value": ["70,5"]},
+    "00181152": {"vr": "IS", "Value": ["n/a"]},
+    "00180088": {"vr": "DS", "Value": 1},
+    "00091001": {"Value": [1]},
+    "00081140": {"vr": "SQ", "Value": [{"00081160": {"vr": "IS", "Value": ["1.5x"]}}, None]},
+}
+
+
+def test_a_malformed_element_does_not_lose_its_instance(serve, tmp_path):
+    archive = Archive((2,))
+
+    def answer(request):
+        status, kind, body = archive(request)
+        if request.path.endswith("/metadata"):
+            body = json.dumps([instance | MALFORMED for instance in json.loads(body)]).encode()
+        return status, kind, body
+
+    assert Workspace(tmp_path).import_cases(serve(answer)).problems == []
+    assert [len(case.images) for case in Workspace(tmp_path).cases()] == [2]
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,18 @@
 """A DICOMweb server (PS3.18): searching and retrieving studies, and storing reports."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 from dicomweb_client import DICOMwebClient
 from pydicom import Dataset
+from requests.adapters import HTTPAdapter, Retry
 
 from evidraft.cases import Problem
 from evidraft.errors import EvidraftError, ImageError, NoAnswerError, ServerError
@@ -26,17 +29,38 @@ from evidraft.quiet import silenced
 
 PAGE = 100
 MOST_STUDIES = 1_000_000
+RETRIES, BACKOFF, LONGEST_WAIT = 5, 0.5, 60  # the waits are 0, 1, 2, 4 and 8 seconds, unless the server names its own
+MOST_BUSY = 3  # requests in a row that used up their retries
+_BUSY = (429, 502, 503, 504)
+_DUPLICATE = (0x0111, 0xB00E)  # reasons for failure: PS3.7's "duplicate SOP instance", and Azure's 45070
 _STUDY_UID = "0020000D"
 _UID = re.compile(r"[0-9]+(\.[0-9]+)+")  # it goes into an address
 
 
 class Client:
     def __init__(self, server: Server) -> None:
-        self._server = server
+        self._server, self._busy = server, 0
         session = requests.Session()
+        retry = Retry(
+            RETRIES,
+            connect=0,
+            read=False,
+            other=0,
+            allowed_methods=None,  # storing too: a report has the same UID each time
+            status_forcelist=_BUSY,
+            backoff_factor=BACKOFF,
+            raise_on_status=False,
+            retry_after_max=LONGEST_WAIT,
+        )
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=retry))
+        session.headers["Accept"] = "application/dicom+json, application/dicom+xml;q=0.5"
+        session.hooks["response"].append(_legible)
         if server.token:
             session.auth = self._authorize  # as `auth`, no .netrc replaces it and a redirect elsewhere drops it
-        self._client = DICOMwebClient(server.url.rstrip("/"), session, timeout=server.timeout, permissive_uid=True)
+        self._client = DICOMwebClient(  # a body that went in chunks could not be sent again
+            server.url.rstrip("/"), session, chunk_size=sys.maxsize, timeout=server.timeout, permissive_uid=True
+        )
         self._client.set_http_retry_params(retry=False)
 
     def read_studies(self, folder: Path) -> Intake:
@@ -52,9 +76,13 @@ class Client:
         return found
 
     def store(self, datasets: Sequence[Dataset]) -> None:
+        """An object that the server has already counts as stored."""
         with self._asking():
             answer = self._client.store_instances(datasets)
-        if answer.get("FailedSOPSequence") or len(answer.get("ReferencedSOPSequence") or ()) < len(datasets):
+            reasons = [int(own.get("FailureReason") or 0) for own in answer.get("FailedSOPSequence") or ()]
+        if refusals := [reason for reason in reasons if reason not in _DUPLICATE]:
+            raise ServerError(f"{self._host} refused the report, for reason {refusals[0]} (0x{refusals[0]:04X})")
+        if len(answer.get("ReferencedSOPSequence") or ()) + len(reasons) < len(datasets):
             raise ServerError(f"{self._host} did not confirm that it stored the report")
 
     @property
@@ -89,7 +117,7 @@ class Client:
         for instance in instances:
             try:
                 with reading("an instance"):
-                    header = header_of("an instance", Dataset.from_json(instance, lambda *_: b""))
+                    header = header_of("an instance", _dataset(instance))
             except ImageError as error:
                 found.problems.append(Problem(study, str(error)))
                 continue
@@ -114,10 +142,14 @@ class Client:
         try:
             with silenced(module="pydicom"):
                 yield
+            self._busy = 0
         except EvidraftError:
             raise
         except requests.HTTPError as error:
             status = error.response.status_code if error.response is not None else 0
+            self._busy = self._busy + 1 if status in _BUSY else 0
+            if self._busy >= MOST_BUSY:
+                raise NoAnswerError(f"{self._host} keeps answering HTTP {status}: try again later") from None
             hints = dict.fromkeys((401, 403), ": check the token") | {404: ": check the address"}
             raise ServerError(f"{self._host} answered HTTP {status}{hints.get(status, '')}") from None
         except requests.exceptions.SSLError:
@@ -130,6 +162,27 @@ class Client:
             raise NoAnswerError(f"{self._host} cannot be reached, or broke off its answer") from None
         except Exception:  # whatever the client and pydicom raise for a web page or damaged data
             raise ServerError(f"{self._host} answered with something that is not DICOMweb") from None
+
+
+def _legible(response: requests.Response, **_: object) -> None:
+    """The client reads the reply to a store only where its type has no parameters, and its status is a success."""
+    kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    if response.request.method == "POST" and kind.endswith(("json", "xml")):
+        response.headers["Content-Type"] = kind
+        if response.status_code == 409:  # its body says which objects failed, and why
+            response.status_code = 202
+
+
+def _dataset(elements: Mapping[str, Any]) -> Dataset:
+    """From DICOM JSON. An element that is malformed is left out, since few of them are needed."""
+    dataset = Dataset()
+    for tag, element in elements.items():
+        with suppress(ValueError, TypeError, LookupError, AttributeError, OverflowError):
+            if element["vr"] == "SQ":
+                dataset.add_new(tag, "SQ", [_dataset(item or {}) for item in element.get("Value") or ()])
+            else:
+                dataset.update(Dataset.from_json({tag: element}, lambda *_: b""))
+    return dataset
 
 
 def _checked(uid: str) -> str:
