@@ -157,3 +157,35 @@ def test_an_appearance_is_that_of_the_innermost_part(lay_out):
     home = lay_out({"indiana_reports.csv": f"uid,MeSH,findings,impression\n9001,{tags},Adenopathy.,\n"})
     [case] = read_sources(home).cases
     assert case.keywords == ("enlarged lymph nodes", "prominent hilum", "prominent atrium", "obscured lung")
+
+
+@pytest.mark.parametrize(
+    ("report", "caption"),
+    [
+        (" HISTORY: Cough.\n\n CHEST, TWO VIEWS:\n\n Left\n opacity.\n\n IMPRESSION: Follow up.", CAPTION),
+        (" HISTORY: Cough.\n\n PA AND LATERAL VIEWS OF THE CHEST:  Left opacity.\n\n CONCLUSION: Follow up.", CAPTION),
+        (" CHEST RADIOGRAPH\n\n INDICATION:\n\n Cough.\n\n Left opacity.\n\n IMPRESSION:\n\n Follow up.", CAPTION),
+        (" AP CHEST, 10:11 A.M., ___\n\n COMPARISON: ___.\n\n Left opacity.\n\n No edema.", "Left opacity. No edema."),
+        (" Left opacity.", "Left opacity."),
+        (
+            " EXAMINATION: CHEST (PA AND LAT)\n\n HISTORY: Cough.\n\n Fever.\n\n FINDINGS: Left opacity.",
+            "Left opacity.",
+        ),
+        (" FINDINGS:\n\n LUNGS: No edema\n\n PLEURA: Effusion.", "LUNGS: No edema. PLEURA: Effusion."),
+        (" HISTORY: Cough.\n\n IMPRESSION:\n AP CHEST COMPARED TO ___:\n\n Follow up.", "IMPRESSION: Follow up."),
+        (" IMPRESSION: Follow up.\n\n NOTIFICATION: By phone.\n\n At noon.", "IMPRESSION: Follow up."),
+        (" HISTORY: Cough.", None),
+    ],
+)
+def test_mimics_findings_under_any_heading(lay_out, report, caption):
+    listing = "dicom_id,study_id,subject_id,split\na,5,99,train\n"
+    text = f" WET READ: ___ 8:00 PM\n Edema.\n ______\n     FINAL REPORT\n{report}\n"
+    home = lay_out({"mimic-cxr-2.0.0-split.csv": listing, "files/p99/p99/s5.txt": text})
+    assert read_sources(home).cases[0].caption == caption
+
+
+def test_imageclefs_names_and_images_elsewhere(lay_out):
+    files = {"train_captions.csv": "ID,Caption\nx,A cyst.\n", "train_concepts.csv": "ID,CUIs\nx,C0000001\n"}
+    home = lay_out(files | {"cui_names.csv": "CUI,Name\nC0000001,Cyst\n", "pictures/x.jpg": ""})
+    [case] = read_sources(home, images=home / "pictures").cases
+    assert (case.keywords, case.images) == (("Cyst",), (home / "pictures/x.jpg",))

@@ -89,6 +89,7 @@ class Table:
     others: list[str] = field(default_factory=list)  # the remaining headings
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what the user should know of how it was read
+    sheet: str = ""
 
     def where(self, row: Row) -> str:
         return f"{self.name}, line {row.number}"
@@ -258,6 +259,7 @@ def _sheets(path: Path, columns: Columns) -> list[Table]:
             tables.append(Table(name, notes=[f"{name}: not read, since {cause}"]))
             continue
         tables.append(_table(name, iter(sheet.lines[counts.index(max(counts)) :]), columns))
+        tables[-1].sheet = sheet.name
         if cells := sheet.uncomputed:
             tables[-1].notes.append(
                 f"{name}: formulas without a saved value count as empty ({len(cells)}, the first in {cells[0]}); "

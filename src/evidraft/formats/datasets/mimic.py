@@ -96,6 +96,9 @@ def _parts(report: str) -> Iterator[tuple[Section, str]]:
             elif heading and (is_filled or has_findings) and not re.search(_STUDY, heading.upper()):
                 text = f"{heading}:{text}"  # such as "LUNGS: Clear."
             is_title = not (has_begun or heading or is_filled) and section == Section.FINDINGS and text.isupper()
-            if re.search("[A-Za-z]", text) and not (is_title and re.search(_STUDY, text)):
-                is_filled, has_begun = True, has_begun or section in ASSERTING
+            if is_title and re.search(_STUDY, text):
+                continue
+            is_filled = is_filled or bool(text.strip())
+            if re.search("[A-Za-z]", text):
+                has_begun = has_begun or section in ASSERTING
                 yield section, text

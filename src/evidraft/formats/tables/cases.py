@@ -21,7 +21,7 @@ from evidraft.formats.tables.dates import in_utc, read_times
 from evidraft.formats.tables.headings import ANSWERS, CASE_COLUMNS, TEXTS, account, case_columns, quoted
 from evidraft.formats.tables.labels import are_labels, label_columns, row_labels
 from evidraft.formats.tables.pictures import locate, names_of
-from evidraft.formats.tables.uniting import united
+from evidraft.formats.tables.uniting import starts_again, united
 from evidraft.images.files import DICOM_SUFFIXES, PICTURE_SUFFIXES, file_and_frame
 from evidraft.reading.sections import Section, joined, sentences_of, stretches
 from evidraft.reading.vocabulary import key_of
@@ -57,7 +57,8 @@ def read_cases(
     for table, own in used:
         times, notes = read_times(table, ("date", "signed_at"), dates)
         found.notes += [*account(table, own, CASE_COLUMNS.keys() - chosen.keys()), *table.notes, *notes]
-        found.cases += rows.cases(table, own, times)
+        rows.add(table, own, times)
+    found.cases = list(rows.cases())
     if files and not images and not any(os.path.lexists(file_and_frame(view)[0]) for view in files.values()):
         found.notes.append(f"{path}: none of its images is there; say where they are with --images FOLDER")
     return found
@@ -123,30 +124,47 @@ class _Rows:
         unnamed = (row.entries("image") for row in rows if not _given(row, "id"))
         self._names = names_of(files[names[0]] for names in unnamed if names)
         self._patients = set(map(_patient, rows))
+        self._cases, self._with_patient = list[Case](), set[str]()
+        self._sheet, self._earlier = list[Case](), dict[str, Case]()  # the latest sheet's rows, and those before
 
-    def cases(self, table: Table, labels: Sequence[int], times: Mapping[str, datetime]) -> Iterator[Case]:
-        rows = [self._case(row, table, labels, times) for row in table.rows]
-        named = {case.id for case, row in zip(rows, table.rows, strict=True) if _patient(row)}
-        for case in united(rows):
-            case = with_headers(case, case.patient if case.id in named else "")
+    def add(self, table: Table, labels: Sequence[int], times: Mapping[str, datetime]) -> None:
+        def cases(prefix: str = "") -> list[Case]:
+            return [self._case(row, table, labels, times, prefix) for row in table.rows]
+
+        rows = cases()
+        self._earlier |= {case.id: case for case in united(self._sheet)}
+        if self._earlier and "id" in table.taken and starts_again(united(rows), self._earlier):
+            self._found.notes.append(f"{table.name}: its ids start again, so each begins with '{table.sheet}/'")
+            rows = cases(f"{table.sheet}/")
+        self._cases += rows
+        self._sheet = rows
+        for case, row in zip(rows, table.rows, strict=True):
+            if _patient(row):
+                self._with_patient.add(case.id)
+            if case.images and not _given(row, "id"):
+                self._found.named_by_file.add(case.id)
+            if case.keywords == () and not labels and _keywords(row) is None:
+                self._found.left_blank.add(case.id)
+
+    def cases(self) -> Iterator[Case]:
+        for case in united(self._cases):
+            is_named = case.id in self._with_patient
+            case = with_headers(case, case.patient if is_named else "")
             # A case whose patient is unknown must not join the patient whose id it happens to have.
-            is_namesake = case.patient == case.id and case.id not in named and case.id in self._patients
+            is_namesake = not is_named and case.patient == case.id and case.id in self._patients
             yield replace(case, patient=stand_in(case.id)) if is_namesake else case
 
-    def _case(self, row: Row, table: Table, labels: Sequence[int], times: Mapping[str, datetime]) -> Case:
+    def _case(self, row: Row, table: Table, labels: Sequence[int], times: Mapping[str, datetime], prefix: str) -> Case:
         where, cells = table.where(row), row.cells
         images = tuple(self._files[name] for name in row.entries("image"))
         findings, caption = _findings(row, where), _caption(row)
         case_id = _given(row, "id") or (self._names[images[0]] if images else self._text_id(row))
-        if images and not _given(row, "id"):
-            self._found.named_by_file.add(case_id)
         keywords = row_labels(table, row, labels) if labels else _keywords(row)
         if keywords is None and caption and "keywords" in cells and not _is_read(row, findings):
             keywords = ()
-            self._found.left_blank.add(case_id)
         date, signed = times.get(cells.get("date", "")), times.get(cells.get("signed_at", ""))
         return Case(
-            case_id,
+            prefix + case_id if _given(row, "id") else case_id,
             _patient(row),
             images,
             keywords,

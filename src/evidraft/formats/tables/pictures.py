@@ -34,7 +34,7 @@ def locate(names: Iterable[str], home: Path, folder: Path | None) -> dict[str, P
             missing[name] = path
     if missing:
         folders = (
-            [folder] if folder else [own for own in sorted(home.iterdir()) if own.name.lower().startswith("images")]
+            [folder] if folder else [own for own in sorted(home.glob("*")) if own.name.lower().startswith("images")]
         )
         found |= _searched(missing, folders, set(found.values()), is_chosen=bool(folder))
     return found

@@ -1,7 +1,7 @@
 """Tables with one row for each image or label of a case."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +19,17 @@ def united(rows: Iterable[Case]) -> Iterator[Case]:
         by_id[row.id].append(row)
     for own in by_id.values():
         yield from own if all(row == own[0] for row in own[1:]) else _united(own)
+
+
+def starts_again(sheet: Iterable[Case], earlier: Mapping[str, Case]) -> bool:
+    """Whether a sheet gives other cases the ids of the earlier sheets, as against saying more of the same ones."""
+    pairs = [(earlier[case.id], case) for case in sheet if case.id in earlier]
+    others = sum(len(_united(pair)) > 1 or _have_other_images(*pair) for pair in pairs)
+    return 2 * others >= len(pairs) > 0
+
+
+def _have_other_images(first: Case, second: Case) -> bool:
+    return bool(first.images and second.images) and set(first.images).isdisjoint(second.images)
 
 
 def _united(rows: Sequence[Case]) -> list[Case]:
