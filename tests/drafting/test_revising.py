@@ -15,7 +15,7 @@ FINDINGS = ["nodule: 8 mm, right", "pleural effusion: left, small", "cardiomegal
 
 def followed(archive, before, edit, after, rest_normal=(True, True)):
     draft, new = (archive.draft(yes, rest_normal=rest) for yes, rest in zip((before, after), rest_normal, strict=True))
-    return following(edit(draft), draft, new, archive.brief(after, rest_normal=rest_normal[1]), archive.check)
+    return following(edit(draft), draft, new, archive.brief(after, rest_normal=rest_normal[1]), archive.check)[0]
 
 
 def test_a_finding_replaces_the_line_that_it_contradicts_and_goes_again_and_the_edit_stays():

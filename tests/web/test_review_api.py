@@ -1,12 +1,16 @@
 """Answering, editing and signing through HTTP."""
 
+import shutil
 import sqlite3
 from contextlib import closing
+from datetime import date
 
 import numpy as np
 import pytest
 from PIL import Image
 from web.serving import ok, save, sign
+
+from evidraft import Case
 
 NODULE = {"keyword": "nodule", "reply": "yes", "qualifiers": ["left", "small"]}
 
@@ -107,11 +111,13 @@ def test_the_history_is_append_only(client, workspace, sheet):
                 database.execute(statement)
 
 
-def test_a_stale_save_or_a_repeated_signing_is_refused(client, workspace, sheet):
+def test_a_stale_save_is_refused_and_a_repeated_request_has_one_outcome(client, workspace, sheet):
     fresh = ok(save(client, sheet, text="First."))
     assert save(client, sheet, text="Second.").status_code == 409
-    ok(sign(client, fresh, "First."))
-    assert sign(client, fresh, "First.").status_code == 409
+    assert ok(save(client, sheet, text="First.")) == fresh
+    assert ok(sign(client, fresh, "First.")) == ok(sign(client, fresh, "First."))
+    assert sign(client, fresh, "Second.").status_code == 409
+    ok(sign(client, ok(client.post(f"/api/cases/{sheet['ref']}/open")), "First."))
     reopened = ok(client.post(f"/api/cases/{sheet['ref']}/open"))
     assert [report["text"] for report in reopened["history"]] == ["First."]
     workspace.sign(sheet["id"], "From a script.", "script")
@@ -229,3 +235,75 @@ def test_rest_normal_a_line_wordings_and_usual_reports_over_http(client, sheet):
     assert ok(client.get("/api/usual-reports")) == [own]
     ok(client.post("/api/usual-reports/reset", json={}))
     assert ok(client.get("/api/usual-reports"))[0]["state"] == "learned"
+
+
+def test_begun_work_stays_its_authors_and_reading_a_signed_case_holds_nothing(client, second, sheet, monkeypatch):
+    ok(save(client, sheet, text="Half a rep"))
+    other, signed = (ok(client.get(f"/api/cases?signed={flag}&limit=2"))[1]["ref"] for flag in ("false", "true"))
+    for ref in (signed, other):
+        ok(client.post(f"/api/cases/{ref}/open"))
+    assert ok(second.post("/api/next"))["ref"] not in (sheet["ref"], other)
+    assert ok(second.post(f"/api/cases/{signed}/open"))["held_by"] is None
+    ok(client.post(f"/api/cases/{other}/skip"))
+    assert ok(client.post("/api/next"))["work"]["text"] == "Half a rep"
+
+    monkeypatch.setattr("evidraft.workspace.storage.reviews.HOLD_SECONDS", -1)
+    ok(client.post(f"/api/cases/{sheet['ref']}/open"))
+    assert ok(second.post("/api/next"))["ref"] != sheet["ref"]
+    lapsed = ok(second.post(f"/api/cases/{sheet['ref']}/open"))
+    assert (lapsed["held_by"], lapsed["begun_by"]) == (None, "owner")
+
+
+def test_an_unsigned_amendment_is_its_authors_to_see_and_to_discard(client, second, sheet):
+    route = f"/api/cases/{sheet['ref']}"
+    ok(sign(client, sheet, "No nodule."))
+    amended = ok(save(client, ok(client.post(f"{route}/open")), text="A nodu"))
+    seen = ok(second.post(f"{route}/open"))
+    assert (amended["is_amended"], seen["is_amended"]) == (True, False)
+    assert (seen["work"]["text"], seen["begun_by"]) == ("No nodule.", "owner")
+    assert second.post(f"{route}/discard", json={"revision": seen["revision"]}).status_code == 409
+    for _ in range(2):
+        again = ok(client.post(f"{route}/discard", json={"revision": amended["revision"]}))
+        assert (again["work"]["text"], again["is_amended"]) == ("No nodule.", False)
+    assert ok(second.post(f"{route}/open"))["held_by"] is None
+
+
+def test_a_sheet_has_the_patients_earlier_studies_and_no_later_or_foreign_one(client, workspace):
+    studies = {"old": (2020, "A"), "now": (2024, "A"), "later": (2025, "A"), "foreign": (2019, "B")}
+    workspace.import_cases(
+        Case(name, "p", caption=f"Seen {name}.", date=date(year, 1, 2), issuer=issuer, description="CHEST")
+        for name, (year, issuer) in studies.items()
+    )
+    [case] = ok(client.post("/api/search", json={"text": "seen now"}))["cases"]
+    sheet = ok(client.post(f"/api/cases/{case['ref']}/open"))
+    assert (sheet["date"], sheet["description"]) == ("2024-01-02", "CHEST")
+    assert [(prior["date"], prior["report"]) for prior in sheet["priors"]] == [("2020-01-02", "Seen old.")]
+
+
+def test_the_questions_worth_a_key_lead_and_end_with_rest_normal(client, sheet):
+    suggestions = sheet["suggestions"]
+    chance = {line["name"]: line["probability"] for line in suggestions["keywords"]}
+    assert all(chance[name] >= 0.02 for name in suggestions["questions"][: suggestions["worth_asking"]])
+    assert suggestions["worth_asking"] > 0
+    assert ok(save(client, sheet, rest_normal=True))["suggestions"]["worth_asking"] == 0
+
+
+def test_likely_cases_follow_a_rename_and_come_ranked_from_a_server_that_has_just_started(client):
+    before = ok(client.post("/api/keywords/likely", json={"keyword": "nodule"}))
+    chances = [case["probability"] for case in before]
+    assert len(before) == 12 and chances == sorted(chances, reverse=True)
+    ok(client.post("/api/keywords/rename", json={"old": "nodule", "new": "spot"}))
+    assert ok(client.post("/api/keywords/likely", json={"keyword": "spot"})) == before
+
+
+def test_an_image_that_changed_after_its_import_is_neither_shown_nor_signed(client, workspace, phantoms, tmp_path):
+    image = shutil.copy(phantoms[0].images[0], tmp_path / "mine.png")
+    workspace.import_cases(Case("mine", images=(image,)))
+    [case] = ok(client.post("/api/search", json={"text": "mine"}))["cases"]
+    route = f"/api/cases/{case['ref']}"
+    assert ok(client.post(f"{route}/open"))["suggestions"]["problem"] is None
+    shutil.copy(phantoms[1].images[0], image)
+    sheet = ok(client.post(f"{route}/open"))
+    assert "has changed" in sheet["suggestions"]["problem"] and sheet["suggestions"]["drafts"] == []
+    for refused in (client.get(f"{route}/views/0"), sign(client, sheet, "No nodule.")):
+        assert "has changed" in refused.json()["detail"]

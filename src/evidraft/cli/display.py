@@ -39,6 +39,8 @@ def show_result(result: "Result", out: TextIO | None = None) -> None:
         console.print(
             "Unfamiliar: this image is unlike those the model learned from. Only answers are drafted.", style="yellow"
         )
+    if 0 < len(result.seen) < result.views:
+        console.print(f"The model saw {len(result.seen)} of {result.views} views.")
     table = _table("Keyword", "State", "Probability", "Vacuity", "Dissonance", "Question", text_columns=2)
     for name, opinion in sorted(result.keywords.items(), key=lambda item: -item[1].probability):
         if name in result.questions or opinion.state in ("confirmed", "predicted"):

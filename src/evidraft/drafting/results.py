@@ -50,3 +50,5 @@ class Result:
     drafts: list[Draft]
     findings: list[Finding] = field(default_factory=list)  # those that were given
     worth_asking: int = 0  # how many of the leading questions are worth a key
+    views: int = 0  # that the case has
+    seen: list[int] = field(default_factory=list)  # the positions of those that the model saw

@@ -54,24 +54,24 @@ def passages(text: str, check: Check) -> list[Passage]:
     return found
 
 
-def following(text: str, draft: str, new_draft: str, brief: Brief, check: Check) -> str:
+def following(text: str, draft: str, new_draft: str, brief: Brief, check: Check) -> tuple[str, str]:
     """`text` began as `draft`. The draft's sentences that `brief` has outdated give way to those of `new_draft`.
 
-    What the reviewer wrote, changed or dropped stays as they left it.
+    What the reviewer wrote, changed or dropped stays as they left it. It gives the text, and the draft changed alike.
     """
-    if text.strip() == draft.strip():
-        return new_draft
     old, new, own = (passages(each, check) for each in (draft, new_draft, text))
-    renewed = {passage.key for passage in new}
+    drafted, renewed = ({passage.key for passage in some} for some in (old, new))
     outdated = {p.key for p in old if p.key not in renewed and _is_outdated(p, brief, check)}
     standing = [passage for passage in old if passage.key not in outdated]
-    kept = [passage for passage in own if passage.key not in outdated]
-    gone = [passage for passage in own if passage.key in outdated]
-    drafted = {passage.key for passage in old}
-    added = [p for p in new if p.key not in drafted and _is_wanted(p, standing, kept, gone, brief, check)]
-    dropped = {passage.section for passage in old} - {passage.section for passage in own} if own else set()
-    added = [passage for passage in added if passage.section == Section.FINDINGS or passage.section not in dropped]
-    return _edited(text, own, gone, [(passage, _place(passage, new, own, gone)) for passage in added])
+
+    def followed(text: str, own: Sequence[Passage]) -> str:
+        kept, gone = [p for p in own if p.key not in outdated], [p for p in own if p.key in outdated]
+        dropped = {passage.section for passage in old} - {Section.FINDINGS, *(passage.section for passage in own)}
+        fresh = (passage for passage in new if passage.key not in drafted and passage.section not in dropped)
+        added = [(p, _place(p, new, own, gone)) for p in fresh if _is_wanted(p, standing, kept, gone, brief, check)]
+        return _edited(text, own, gone, added) if gone or added else text
+
+    return followed(text, own), followed(draft, old)
 
 
 def _is_outdated(passage: Passage, brief: Brief, check: Check) -> bool:
@@ -98,7 +98,7 @@ def _is_wanted(
         return any(not f.holds or told.count(f.keyword) < given.count(f.keyword) for f in missing)
     if new.topics:
         return all(new.topics.isdisjoint(passage.topics) for passage in (*standing, *kept))
-    return new.text in map(notes.as_sentence, brief.remarks) or (not new.organs and bool(gone or not standing))
+    return new.text in map(notes.as_sentence, brief.remarks) or bool(gone or not (standing or kept))
 
 
 def _stated(some: Sequence[Passage], brief: Brief, check: Check) -> set[Finding]:

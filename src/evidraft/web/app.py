@@ -1,5 +1,6 @@
 """The application: the interface under /api/, and the page."""
 
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
@@ -21,6 +22,8 @@ from evidraft.web.guard import Access, Guard
 from evidraft.workspace import Workspace
 
 PAGE = Path(__file__).parent / "page"
+# Python would take them from the Windows registry, where .js is often plain text.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".html": "text/html"}
 FAILURES = {
     400: "The host name is not the server's, or the body cannot be parsed.",
     401: "The token is missing or revoked.",
@@ -34,6 +37,8 @@ FAILURES = {
 
 
 def create_app(workspace: Workspace, access: Access, learn_every: int, encoder: str) -> FastAPI:
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     desk = workspace.desk()
     background = Background(workspace.path, desk, learn_every, encoder)
     desk.curator.keywords()  # loads the model: a damaged one stops the start, and the first reviewer does not wait

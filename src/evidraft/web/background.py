@@ -27,6 +27,7 @@ class Background:
 
     def __init__(self, path: Path, desk: Desk, every: int, encoder: str) -> None:
         self.every, self.learning = every, False
+        self.outcome: str | None = None
         self._failures = dict.fromkeys(("update", "records", "survey"), "")  # each lasts until that work succeeds
         self._command = [sys.executable, "-P", "-m", "evidraft", "learn", f"--encoder={encoder}", str(path.resolve())]
         self._desk, self._stopping, self._asked = desk, threading.Event(), threading.Event()
@@ -101,13 +102,14 @@ class Background:
 
     def _learn(self) -> str | None:
         with subprocess.Popen(
-            self._command, env=on_half_the_cores(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+            self._command, env=on_half_the_cores(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         ) as process:
             while not self._stopping.is_set():
                 try:
-                    last_line = process.communicate(timeout=PAUSE)[1].strip().rpartition("\n")[2]
+                    said, last_line = (own.strip().rpartition("\n")[2] for own in process.communicate(timeout=PAUSE))
                 except subprocess.TimeoutExpired:
                     continue
+                self.outcome = said or None
                 return (last_line.removeprefix("error: ") or "the update was stopped") if process.returncode else None
             process.kill()
         return None

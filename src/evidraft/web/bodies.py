@@ -46,14 +46,30 @@ class WorkBody(Body):
         return Work(answers, self.text, self.pick, self.draft, self.model, self.seconds, self.say, self.rest_normal)
 
 
-class Saving(Body):
+class Revision(Body):
     revision: Count
-    """That of the sheet which this work builds on. Any other is refused."""
+    """That of the sheet which this builds on. Any other is refused, unless the request has been carried out already."""
+
+
+class Saving(Revision):
     work: WorkBody
+    follow: bool = False
+    """Whether the drafted sentences of `work.text` are brought up to its answers."""
 
 
-class Signing(Saving):
+class Signing(Revision):
+    work: WorkBody
     despite_conflicts: bool = False
+
+
+class Caret(Body):
+    work: WorkBody
+    at: Count
+    """A character of `work.text`."""
+
+
+class LineBody(Body):
+    say: str = Field(max_length=MOST_CHARACTERS)
 
 
 class SearchBody(Body):

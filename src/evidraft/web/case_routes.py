@@ -8,6 +8,7 @@ import numpy as np
 from fastapi import APIRouter, File, Query, Response, UploadFile
 from PIL import Image
 
+from evidraft.images.geometry import Geometry, read_geometry
 from evidraft.images.grey import Grey
 from evidraft.images.pixels import read_grey, read_shown
 from evidraft.web import limits
@@ -69,6 +70,12 @@ def values(served: Served, ref: Ref, view: int) -> Response:
     """
     grey = read_grey(served.desk.worklist.view(ref, view))
     return Response(_packed(grey), media_type="application/octet-stream") if grey else Response(None, 204)
+
+
+@router.get("/cases/{ref}/views/{view}/geometry")
+def geometry(served: Served, ref: Ref, view: int) -> Geometry:
+    """The size of a view's pixels, and the patient's directions at its edges, as far as its header tells."""
+    return read_geometry(served.desk.worklist.view(ref, view))
 
 
 def _packed(grey: Grey) -> bytes:

@@ -29,6 +29,18 @@ def add_keyword(served: Served, body: NewKeyword) -> Keyword:
     return served.desk.curator.add_keyword(body.name, body.group)
 
 
+@router.post("/named")
+def named(served: Served, body: KeywordName) -> Keyword | None:
+    """The keyword that has this name or synonym, if any."""
+    return served.desk.curator.named(body.keyword)
+
+
+@router.post("/usual")
+def usual_qualifiers(served: Served, body: KeywordName) -> list[str]:
+    """The sites, grades and descriptors that signed reports give a finding most often."""
+    return served.desk.assistant.usual_qualifiers(body.keyword)
+
+
 @router.post("/rename")
 def rename_keyword(served: Served, body: Renaming) -> Keyword:
     """Renames a keyword or merges it into another. The old name stays as a synonym."""
@@ -47,9 +59,9 @@ def drop_synonym(served: Served, body: WordingBody) -> Keyword:
 
 
 @router.post("/likely")
-def likely_cases(served: Served, body: Grid) -> list[Likely]:
+def likely_cases(served: Served, reviewer: Reviewer, body: Grid) -> list[Likely]:
     """Unsigned cases on which the keyword is open, likeliest first."""
-    return served.desk.curator.likely(body.keyword, body.count)
+    return served.desk.curator.likely(body.keyword, body.count, reviewer)
 
 
 @router.post("/answers")

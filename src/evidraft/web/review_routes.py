@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter
 
-from evidraft.web.bodies import Focus, Saving, Signing, WorkBody
+from evidraft.reading.entering import Entered
+from evidraft.web.bodies import Caret, Focus, LineBody, Revision, Saving, Signing, WorkBody
 from evidraft.web.context import Ref, Reviewer, Served
+from evidraft.workspace.review.assisting import Rewording
 from evidraft.workspace.review.pretrained import Offer
 from evidraft.workspace.review.sheet import Sheet
 from evidraft.workspace.review.similar import Insight
@@ -27,14 +29,20 @@ def next_case(served: Served, reviewer: Reviewer) -> Sheet | None:
 
 @router.post("/cases/{ref}/open")
 def open_case(served: Served, reviewer: Reviewer, ref: Ref) -> Sheet:
-    """Takes this case, to review or to amend. If another reviewer holds it, it can only be read."""
+    """Takes an unsigned case, or shows a signed one. If another reviewer holds it, it can only be read."""
     return served.desk.open(ref, reviewer)
 
 
 @router.put("/cases/{ref}/work")
 def save_work(served: Served, reviewer: Reviewer, ref: Ref, body: Saving) -> Sheet:
     """Saves answers and text, and gives the keywords, questions and drafts that follow from them."""
-    return served.desk.save(ref, reviewer, body.revision, body.work.as_work())
+    return served.desk.save(ref, reviewer, body.revision, body.work.as_work(), body.follow)
+
+
+@router.post("/cases/{ref}/discard")
+def discard(served: Served, reviewer: Reviewer, ref: Ref, body: Revision) -> Sheet:
+    """Drops the unsigned work. A signed case is as its latest report has it again."""
+    return served.desk.discard(ref, reviewer, body.revision)
 
 
 @router.post("/cases/{ref}/sign")
@@ -53,6 +61,18 @@ def skip(served: Served, reviewer: Reviewer, ref: Ref) -> None:
 def complete(served: Served, ref: Ref, body: WorkBody) -> Completion:
     """What may be appended to `text`; often nothing. It saves nothing."""
     return Completion(served.desk.complete(ref, body.as_work()))
+
+
+@router.post("/cases/{ref}/rewording")
+def reword(served: Served, ref: Ref, body: Caret) -> Rewording | None:
+    """The sentence at a character of the text, and other wordings of it. It saves nothing."""
+    return served.desk.assistant.rewording(ref, body.work.as_work(), body.at)
+
+
+@router.post("/line")
+def enter_line(served: Served, body: LineBody) -> Entered:
+    """Findings in the reviewer's own words, as answers. It saves nothing."""
+    return served.desk.assistant.enter(body.say)
 
 
 @router.post("/cases/{ref}/pretrained")

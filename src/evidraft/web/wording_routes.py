@@ -14,7 +14,7 @@ router = APIRouter(tags=["wording"])
 @router.post("/read")
 def read(served: Served, body: TextBody) -> Report:
     """A text's sections and findings."""
-    return served.desk.read(body.text)
+    return served.desk.assistant.read(body.text)
 
 
 @router.get("/wordings")

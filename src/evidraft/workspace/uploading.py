@@ -3,59 +3,92 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import BinaryIO
 
 from filelock import FileLock
 from sqlalchemy import Engine
 
+from evidraft.cases import Problem
 from evidraft.errors import ImageError, TableError
 from evidraft.formats.folders import read_folder
+from evidraft.formats.intake import Intake
+from evidraft.images.files import DICOM_SUFFIXES, PICTURE_SUFFIXES, is_dicom
 from evidraft.workspace.importing import Imported, import_cases
 from evidraft.workspace.storage.cases import transaction
 from evidraft.workspace.storage.folder import UPLOADS
 
 LONGEST_NAME = 200  # bytes
+DEEPEST = 8  # folders of a name that are kept
+LITTER = ("thumbs.db", "desktop.ini", "__macosx")  # beside names that start with a dot
 
 
-def upload(path: Path, engine: Engine, files: Sequence[tuple[str, BinaryIO]]) -> Imported:
-    """As importing a folder of these files. Those that no case uses afterwards are not kept."""
-    names = [_plain_name(name) for name, _ in files]
-    if len(set(names)) < len(names):
-        raise ImageError("two of the files have the same name: upload them one at a time")
+@dataclass
+class Uploaded(Imported):
+    refs: dict[str, str] = field(default_factory=dict)  # by the id of each case that the files belong to
+
+
+def upload(path: Path, engine: Engine, files: Sequence[tuple[str, BinaryIO]]) -> Uploaded:
+    """As importing a folder of these files, whose names may hold folders. Those that no case uses are not kept."""
     home = path.resolve() / UPLOADS
     home.mkdir(exist_ok=True)
     with FileLock(path / "uploads.lock"):
         batch = Path(tempfile.mkdtemp(dir=home, prefix=""))
         try:
-            for name, (_, content) in zip(names, files, strict=True):
-                with (batch / name).open("wb") as file:
-                    shutil.copyfileobj(content, file)
-            outcome = import_cases(engine, read_folder(batch), [])
-        except TableError:
-            raise ImageError("none of the files is a PNG or JPEG image, nor TIFF or DICOM") from None
+            problems = [problem for name, content in files if (problem := _keep(batch, name, content))]
+            found = Intake()
+            with suppress(TableError):  # it holds no image, and each file has its problem
+                found = read_folder(batch)
+            outcome = import_cases(engine, found, [])
         finally:
             _remove_unused(home, engine)
-    problems = [replace(problem, error=problem.error.replace(f"{batch}/", "")) for problem in outcome.problems]
-    return replace(outcome, problems=problems)
+    problems += [replace(problem, error=problem.error.replace(f"{batch}/", "")) for problem in outcome.problems]
+    with transaction(engine) as store:
+        refs = store.reviews.refs_of({case.id for case in found.cases} - {problem.id for problem in outcome.problems})
+    return Uploaded(**vars(replace(outcome, problems=problems)), refs=refs)
 
 
-def _plain_name(name: str) -> str:
-    plain = PureWindowsPath(name).name  # it takes either slash for a separator
-    if not plain or plain.startswith(".") or not plain.isprintable() or len(plain.encode()) > LONGEST_NAME:
-        raise ImageError(
-            f"a file's name has 1 to {LONGEST_NAME} bytes of printable text, and does not start with a dot"
-        )
-    return plain
+def _keep(batch: Path, name: str, content: BinaryIO) -> Problem | None:
+    """A file that the system made, such as .DS_Store, is passed over in silence."""
+    given = PureWindowsPath(name)  # it takes either slash for a separator
+    parts = [part for part in given.parts[bool(given.anchor) :] if part != ".."][-DEEPEST:]
+    if any(part.startswith(".") or part.casefold() in LITTER for part in parts):
+        return None
+    if not parts or not all(part.isprintable() and len(part.encode()) <= LONGEST_NAME for part in parts):
+        return Problem(ascii(name[:40]), f"a file's name has 1 to {LONGEST_NAME} bytes of printable text")
+    file, shown = _free_place(batch, parts), str(PurePosixPath(*parts))
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("wb") as kept:
+            shutil.copyfileobj(content, kept)
+    except OSError as error:
+        raise ImageError(f"{shown} cannot be kept: {error.strerror}") from None
+    if file.suffix.lower() in (*PICTURE_SUFFIXES, *DICOM_SUFFIXES) or is_dicom(file):
+        return None
+    file.unlink()
+    is_archive = file.suffix.lower() in (".zip", ".gz", ".tgz", ".tar", ".7z", ".rar")
+    return Problem(
+        shown, "an archive: unpack it, and add its folder" if is_archive else "not a picture or a DICOM file"
+    )
+
+
+def _free_place(batch: Path, parts: Sequence[str]) -> Path:
+    """Each series of a study may have an IM0001."""
+    file, copy = batch.joinpath(*parts), 1
+    while file.exists() or any(parent.is_file() for parent in file.parents):
+        copy += 1
+        file = batch.joinpath(str(copy), *parts)
+    return file
 
 
 def _remove_unused(home: Path, engine: Engine) -> None:
     with transaction(engine) as store:
-        used = {(file.parent.name, file.name) for file in store.uploaded_files()}  # the folder may be a link
-    for batch in home.iterdir():
-        for file in batch.iterdir():
-            if (batch.name, file.name) not in used:
-                file.unlink()
-        if not any(batch.iterdir()):
-            batch.rmdir()
+        used = {file.resolve() for file in store.uploaded_files()}  # the folder may be a link
+    for entry in sorted(home.resolve().rglob("*"), reverse=True):
+        if entry.is_dir():
+            if not any(entry.iterdir()):
+                entry.rmdir()
+        elif entry not in used:
+            entry.unlink()

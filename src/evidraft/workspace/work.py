@@ -1,14 +1,15 @@
 """What a reviewer does on a case: answers, and a text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evidraft.cases import Case
+from evidraft.errors import AnswerError
 from evidraft.reading.answers import Answer, Answers, Reply
 from evidraft.reading.reader import Reader
-from evidraft.reading.resolving import resolve, settled
+from evidraft.reading.resolving import consistent, resolve, settled
 
-__all__ = ["Answer", "Feedback", "Reply", "Work", "work_on"]
+__all__ = ["Answer", "Feedback", "Reply", "Work", "can_stand", "under_todays_keywords", "work_on"]
 
 
 @dataclass(frozen=True)
@@ -53,3 +54,17 @@ def work_on(case: Case, feedback: Feedback | None, saved: Work | None) -> Work:
     """Where a review starts: the saved work, or else the latest report with its answers or its keywords."""
     given = feedback or Feedback(tuple(Answer(name, Reply.YES) for name in case.keywords or ()))
     return saved or Work(given.answers, case.caption, say=given.say, rest_normal=given.rest_normal)
+
+
+def under_todays_keywords(work: Work, case: Case, reader: Reader) -> Work:
+    """A line that no longer reads is dropped, since its keywords are gone."""
+    work = replace(work, answers=consistent(work.answers, reader))
+    return replace(work, say="") if work.say and not can_stand(work, case, reader) else work
+
+
+def can_stand(work: Work, case: Case, reader: Reader) -> bool:
+    try:
+        work.feedback.checked(case, reader)
+    except AnswerError:
+        return False
+    return True

@@ -23,6 +23,7 @@ from evidraft.errors import TableError, WorkspaceError
 from evidraft.experiments.poster.captioners import ShowAndTell, ViTGPT2, fit
 from evidraft.experiments.poster.parts import reduced_tokenizer, see
 from evidraft.formats.sources import read_sources
+from evidraft.images.sampling import sampled
 from evidraft.learning.metrics import bleu, finding_f1, metric_tokens, rouge_l
 from evidraft.parallel import batches
 from evidraft.progress import track
@@ -114,7 +115,8 @@ class Comparison:
     @cached_property
     def seen(self) -> dict[str, Tensor]:
         cases = [case for side in Split for case in self.sides[side]]
-        kept = self._kept("vit.safetensors", lambda: save({"seen": see(self._plan.vit, [c.images[0] for c in cases])}))
+        firsts = [sampled(case).images[0] for case in cases]
+        kept = self._kept("vit.safetensors", lambda: save({"seen": see(self._plan.vit, firsts)}))
         seen = load(kept)["seen"].to(self._device)
         spread, mean = torch.std_mean(
             seen[: len(self.sides[Split.TRAIN])], 0

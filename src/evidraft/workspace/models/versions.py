@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import Timeout
 from pydantic import TypeAdapter
 
+from evidraft.cases import Problem
 from evidraft.errors import NotFoundError, WorkspaceError
 from evidraft.files import save
 from evidraft.workspace.storage.folder import MODELS, models_lock
@@ -49,6 +50,7 @@ class Version:
     number: int
     live: bool
     record: Record
+    problems: tuple[Problem, ...] = field(default=(), compare=False)  # images that the update passed over; never stored
 
 
 _RECORD = TypeAdapter(Record)
@@ -90,8 +92,13 @@ def live_number(folder: Path) -> int:
 
 
 def list_versions(folder: Path) -> list[Version]:
-    live = live_number(folder)
-    return [Version(number, number == live, read_record(folder, number)) for number in version_numbers(folder)]
+    """A version that was trained from scratch is first scored when an update is compared with it."""
+    live, records = live_number(folder), {number: read_record(folder, number) for number in version_numbers(folder)}
+    as_parent = {record.parent: record.parent_quality for record in reversed(records.values())}
+    return [
+        Version(number, number == live, replace(record, quality=record.quality or as_parent.get(number)))
+        for number, record in records.items()
+    ]
 
 
 def roll_back(workspace: Path, number: int) -> None:

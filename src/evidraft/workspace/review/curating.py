@@ -1,5 +1,6 @@
 """Work on one keyword at a time: adding it, and answering it across many cases."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,12 +12,13 @@ from evidraft.errors import AnswerError
 from evidraft.reading.resolving import consistent
 from evidraft.reading.vocabulary import Keyword
 from evidraft.workspace.renaming import clean_name, editing_keywords
-from evidraft.workspace.review.suggestions import Suggesters
-from evidraft.workspace.review.worklist import Worklist
+from evidraft.workspace.review.suggestions import Suggester, Suggesters
+from evidraft.workspace.review.worklist import STEP, Worklist
 from evidraft.workspace.storage.cases import transaction
 from evidraft.workspace.work import Answer, Reply, work_on
 
 MOST_KEYWORDS = 2000
+PATIENCE = 2.0  # seconds
 TIE = 1e-9  # less than any two probabilities differ by, as the scorer keeps them
 
 
@@ -30,10 +32,15 @@ class Likely:
 class Curator:
     def __init__(self, path: Path, engine: Engine, suggesters: Suggesters, worklist: Worklist) -> None:
         self._path, self._engine, self._suggesters = path, engine, suggesters
-        self._index, self._scorer = worklist.index, worklist.scorer
+        self._worklist, self._index, self._scorer = worklist, worklist.index, worklist.scorer
 
     def keywords(self) -> tuple[Keyword, ...]:
         return self._suggesters.current().model.vocabulary.keywords
+
+    def named(self, name: str) -> Keyword | None:
+        """The keyword that has this name or synonym."""
+        vocabulary = self._suggesters.current().model.vocabulary
+        return None if (at := vocabulary.get(name)) is None else vocabulary.keywords[at]
 
     def add_keyword(self, name: str, group: str = "") -> Keyword:
         """It can be answered and drafted at once, and is predicted after an update. A known name gives its keyword."""
@@ -47,18 +54,28 @@ class Curator:
             store.put_keywords([keyword])
         return keyword
 
-    def likely(self, keyword: str, count: int) -> list[Likely]:
-        """The free, unsigned cases with an image on which the keyword is still open, likeliest first."""
-        vocabulary = self._suggesters.current().model.vocabulary
+    def likely(self, keyword: str, count: int, reviewer: str = "") -> list[Likely]:
+        """The unsigned cases with an image on which the keyword is open, likeliest first; none that another holds.
+
+        It gives the live version a moment to score them. Those that it has not reached come last, with no probability.
+        """
+        suggester, deadline = self._suggesters.current(), time.monotonic() + PATIENCE
+        vocabulary = suggester.model.vocabulary
         index = vocabulary.index(keyword)
+        while time.monotonic() < deadline and (unscored := self._unscored(suggester)):
+            self._worklist.score(suggester, unscored[:STEP])
         with self._index.current() as reviews:
-            chances = self._scorer.probabilities(vocabulary.names[index])
+            chances = self._scorer.probabilities(suggester, index)
             answered = self._index.answered(lambda name: vocabulary.get(name) == index)
-            is_open = self._index.waiting & self._index.has_images & ~answered & ~self._index.marked(reviews.holders())
-            rows = np.flatnonzero(is_open)
+            taken = self._index.marked(ref for ref, holder in reviews.holders().items() if holder != reviewer)
+            rows = np.flatnonzero(self._index.waiting & self._index.has_images & ~answered & ~taken)
             rows = rows[(self._index.lot[rows] * TIE - chances[rows]).argsort()][:count]
             listed = reviews.listed(self._index.refs_of(rows))
         return [Likely(c.ref, c.id, chance or None) for c, chance in zip(listed, chances[rows].tolist(), strict=True)]
+
+    def count_unscored(self) -> int:
+        """The waiting cases that the live version has yet to look at."""
+        return len(self._unscored(self._suggesters.current()))
 
     def answer(self, keyword: str, replies: Mapping[str, Reply], reviewer: str) -> list[str]:
         """Answers one keyword on many cases. It gives the refs that it left: held, signed, or answered otherwise."""
@@ -70,15 +87,23 @@ class Curator:
                 stored, standing = store.cases(case_id)[case_id], store.reviews.standing(case_id)
                 work = work_on(stored.case, stored.feedback, standing.work)
                 before = consistent(work.answers, reader)
+                if any((answer.keyword, answer.reply) == (name, reply) for answer in before):
+                    continue
                 after = (*before, Answer(name, reply))
                 try:
                     replace(work, answers=after).feedback.checked(stored.case, reader)
                 except AnswerError:
                     left.append(ref)
                     continue
-                if standing.holder or stored.case.caption or any(answer.keyword == name for answer in before):
+                is_taken = standing.holder not in (None, reviewer)
+                if is_taken or stored.case.caption or any(answer.keyword == name for answer in before):
                     left.append(ref)
                     continue
                 store.reviews.log_answers(case_id, before, after, reviewer)
                 store.reviews.save(case_id, replace(work, answers=after))
         return left
+
+    def _unscored(self, suggester: Suggester) -> list[str]:
+        with self._index.current():
+            is_due = self._index.waiting & self._index.has_images & self._scorer.unscored(suggester)
+            return self._index.refs_of(np.flatnonzero(is_due))

@@ -39,7 +39,7 @@ class Offers:
         advice = suggester.advise(stored, work.feedback) if suggester.model.vocabulary.keywords else None
         if not (advice and advice.result.drafts):
             return Offer(writer.label)
-        model, images = suggester.model, () if advice.problem else stored.case.images
+        model, images = suggester.model, () if advice.problem else stored.sampled().case.images
         written = self._process.ask(ref, Job(writer, requests_for(advice.brief, model.composer.habits, images)))
         if written is None:
             return Offer(writer.label, writing=True)

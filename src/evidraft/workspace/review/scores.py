@@ -27,6 +27,7 @@ _SCORE = np.dtype(
         ("tried_by", np.int64),  # the serial number of a suggester, plus 1
         ("change", np.int64),  # of the case, as it was then
         ("seen_by", np.int64),  # as `tried_by`, of the last suggester that could read its images
+        ("version", np.int64),  # of that suggester's model
         ("informativeness", np.float64),  # the mean KQF (Eq. 13) of its questions
         ("unfamiliar", bool),
     ],
@@ -59,13 +60,19 @@ class Scorer:
         chosen = self._rows()[["seen_by", "informativeness", "unfamiliar"]][rows].tolist()
         return [(worth if seen else None, unfamiliar) for seen, worth, unfamiliar in chosen]
 
-    def probabilities(self, keyword: str) -> np.ndarray:
-        """For each row of the index; 0 where it is unknown."""
-        count = len(self._index)
+    def probabilities(self, suggester: Suggester, keyword: int) -> np.ndarray:
+        """For each row of the index, by the suggester's version, under any name of the keyword; 0 if unknown."""
+        count, model = len(self._index), suggester.model
         with self._lock:
-            if keyword not in self._columns:
-                return np.zeros(count)
-            return widened(self._probability[:count, self._columns[keyword]].astype(float), count)
+            columns = [column for name, column in self._columns.items() if model.vocabulary.get(name) == keyword]
+            chances = self._probability[:count, columns].astype(float).max(1, initial=0)
+            return widened(chances, count) * (self._rows()["version"] == model.version)
+
+    def unscored(self, suggester: Suggester) -> np.ndarray:
+        """For each row of the index, whether the suggester's version has yet to look at it."""
+        scores = self._rows()
+        is_seen = (scores["seen_by"] > 0) & (scores["version"] == suggester.model.version)
+        return ~is_seen & (scores["tried_by"] != suggester.serial + 1)
 
     def due(self, suggester: Suggester, most: int) -> list[str]:
         """The refs of cases that it has yet to look at: the longest unseen first, and of those the newest."""
@@ -133,10 +140,11 @@ class Scorer:
             columns = [self._columns.setdefault(vocabulary.names[k], len(self._columns)) for k in taught]
             self._make_room()
             self._likeness[rows] = torch.nn.functional.normalize(views.summary).cpu().numpy()
+            self._probability[rows] = 0
             self._probability[np.ix_(rows[unsigned], columns)] = chances[unsigned]
             self._scores["informativeness"][rows] = scores.cpu().double().round(decimals=DIGITS).numpy()
             self._scores["unfamiliar"][rows] = opinions.unfamiliar.cpu().numpy()
-            self._scores["seen_by"][rows] = suggester.serial + 1
+            self._scores["seen_by"][rows], self._scores["version"][rows] = suggester.serial + 1, suggester.model.version
 
     def _make_room(self) -> None:
         rows = -(-len(self._index.refs) // SPARE_ROWS) * SPARE_ROWS

@@ -1,16 +1,19 @@
 """A case as a reviewer sees it."""
 
+import datetime as dt
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from evidraft.cases import Stack
 from evidraft.drafting.brief import State
 from evidraft.drafting.check import GUESSED, Span
 from evidraft.drafting.results import Opinion
 from evidraft.findings import Finding
-from evidraft.reading.conflicts import conflicts
+from evidraft.reading.conflicts import Place, conflicts
 from evidraft.reading.vocabulary import Role
-from evidraft.workspace.review.suggestions import Advice, Suggester
-from evidraft.workspace.storage.reviews import Signature
+from evidraft.workspace.review.suggestions import Suggester
+from evidraft.workspace.storage.cases import Store, StoredCase
+from evidraft.workspace.storage.reviews import Prior, Signature, Standing
 from evidraft.workspace.work import Work
 
 
@@ -21,6 +24,7 @@ class Doubt(StrEnum):
     SLIGHT = "fairly sure"
 
 
+MOST_PRIORS = 20
 SLIGHT_DOUBT = 0.1  # vacuity and dissonance together
 
 
@@ -57,6 +61,8 @@ class Suggestions:
     report: MarkedText  # what would be signed: the reviewer's text or, until they type, the picked draft
     conflicts: list[str]
     findings: list[Finding] = field(default_factory=list)  # the answers and the line, as they were understood
+    worth_asking: int = 0  # how many of the leading questions are worth a key
+    conflict_places: list[list[Place]] = field(default_factory=list)  # for each conflict, its characters of the report
 
 
 @dataclass(frozen=True)
@@ -72,14 +78,44 @@ class Sheet:
     suggestions: Suggestions
     indication: str = ""
     comparison: str = ""
+    date: dt.date | None = None
+    description: str = ""
+    stacks: tuple[Stack, ...] = ()  # they cover the views
+    priors: list[Prior] = field(default_factory=list)
+    begun_by: str | None = None  # another reviewer, who has unsigned work on it
+    is_amended: bool = False  # `work` is an amendment of the latest report, and unsigned
 
 
-def unadvised(work: Work) -> Suggestions:
-    """For a workspace without keywords, where the reviewer can still type."""
-    return Suggestions(0, False, None, [], [], [], MarkedText(work.text or "", []), [])
+def sheet_of(
+    store: Store, ref: str, stored: StoredCase, reviewer: str, work: Work, suggestions: Suggestions, standing: Standing
+) -> Sheet:
+    case, history = stored.case, store.reviews.history(stored.case.id)
+    held_by, begun_by = (None if name == reviewer else name for name in (standing.holder, standing.author))
+    return Sheet(
+        ref,
+        case.id,
+        case.patient,
+        len(case.images),
+        standing.revision,
+        held_by,
+        history,
+        work,
+        suggestions,
+        case.indication,
+        case.comparison,
+        case.date,
+        case.description,
+        stored.stacks,
+        store.reviews.priors(case, MOST_PRIORS),
+        begun_by,
+        bool(history and standing.work and not begun_by),
+    )
 
 
-def suggestions_for(suggester: Suggester, advice: Advice, work: Work) -> Suggestions:
+def suggestions_for(suggester: Suggester, stored: StoredCase, work: Work) -> Suggestions:
+    if not (suggester.model.vocabulary.keywords or work.answers or work.say):  # the reviewer can still type
+        return Suggestions(0, False, None, [], [], [], MarkedText(work.text or "", []), [])
+    advice = suggester.advise(stored, work.feedback)
     result, check, vocabulary = advice.result, suggester.model.check, suggester.model.vocabulary
     drafts = [
         MarkedText(d.text, [span for span in d.spans if span.state in GUESSED], d.unapproved) for d in result.drafts
@@ -101,9 +137,19 @@ def suggestions_for(suggester: Suggester, advice: Advice, work: Work) -> Suggest
         )
         for k, (keyword, opinion) in enumerate(zip(vocabulary, result.keywords.values(), strict=True))
     ]
-    found = list(conflicts(check.reader, advice.answers, report.text))
+    found = conflicts(check.reader, advice.answers, report.text)
     return Suggestions(
-        result.model, result.unfamiliar, advice.problem, lines, result.questions, drafts, report, found, result.findings
+        result.model,
+        result.unfamiliar,
+        advice.problem,
+        lines,
+        result.questions,
+        drafts,
+        report,
+        list(found),
+        result.findings,
+        result.worth_asking,
+        list(found.values()),
     )
 
 

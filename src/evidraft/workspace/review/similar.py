@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Engine
 
 from evidraft.cases import Case
+from evidraft.images.sampling import sample_of
 from evidraft.reading.labels import labels_for
 from evidraft.workspace.review.scores import Scorer
 from evidraft.workspace.review.suggestions import Suggester
@@ -26,6 +27,7 @@ class Similar:
 class Insight:
     attention: list[list[list[float]]]  # [views][rows][columns] from 0 to 1
     similar: list[Similar]
+    seen: list[int]  # the views that the model saw, which are those of `attention`
 
 
 def insight(
@@ -46,4 +48,4 @@ def insight(
     similar.sort(key=lambda case: not case.has_keyword)
     usual = scorer.usual_grid(suggester)
     attention = [] if index is None or usual is None else suggester.attention(stored, index, usual)
-    return Insight(attention, similar[:SIMILAR])
+    return Insight(attention, similar[:SIMILAR], sample_of(stored.case))

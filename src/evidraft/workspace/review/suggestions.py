@@ -47,15 +47,20 @@ class Suggester:
     def __init__(self, live: Live) -> None:
         self.model, self.taught, self._extractor = live.model, live.taught, live.extractor
         self.serial = next(_SERIALS)
-        self.advise = lru_cache(REMEMBERED)(self._advise)
+        self._advice = lru_cache(REMEMBERED)(self._advise)
         if live.extractor:
             # Loading changes torch's default type for every thread, so it must not wait for the first new image.
             with _TURN, suppress(EncoderError):  # cached features need no encoder
                 live.extractor.encoder.resize(Image.new("RGB", (1, 1)))
 
+    def advise(self, stored: StoredCase, given: Feedback) -> Advice:
+        seen = stored.sampled()
+        return self._advice(seen, given, str(seen.changed() or ""))
+
     def views(self, stored: Sequence[StoredCase]) -> list[list[Features] | ImageError]:
         if self._extractor is None:
             return [[] for _ in stored]
+        stored = [item.sampled() for item in stored]
         return list(views_of([s.case for s in stored], self._extractor, [d for s in stored for d in s.digests]))
 
     def rewritten(self, texts: Sequence[str], writer: str, advice: Advice) -> Draft | None:
@@ -73,9 +78,9 @@ class Suggester:
     def word_uncertainty(self, draft: Draft) -> list[float]:
         return word_uncertainty(self.model, draft)
 
-    def _advise(self, stored: StoredCase, given: Feedback) -> Advice:
+    def _advise(self, stored: StoredCase, given: Feedback, fault: str) -> Advice:
         answers = given.checked(stored.case, self.model.reader)
-        [found] = self.views([stored])
+        [found] = [ImageError(fault)] if fault else self.views([stored])
         views, problem = ([], str(found)) if isinstance(found, ImageError) else (found, None)
         unreadable = bool(self.model.version and stored.case.images and not views)
         query = Query(stored.case.id, views, answers, unreadable)

@@ -1,6 +1,6 @@
 """The cases in the order in which they are worth reviewing, and finding them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -12,7 +12,7 @@ from evidraft.errors import NotFoundError
 from evidraft.parallel import batches
 from evidraft.workspace.review.case_index import CaseIndex
 from evidraft.workspace.review.scores import DIGITS, Scorer
-from evidraft.workspace.review.suggestions import Suggesters
+from evidraft.workspace.review.suggestions import Suggester, Suggesters
 from evidraft.workspace.storage.cases import BATCH, StoredCase, transaction
 from evidraft.workspace.storage.folder import deletion_lock
 
@@ -38,6 +38,7 @@ class Entry:
     held_by: str | None
     informativeness: float | None  # None until the model has looked at it
     unfamiliar: bool
+    begun_by: str | None = None  # who has unsigned work on it
 
 
 @dataclass(frozen=True)
@@ -58,26 +59,40 @@ class Worklist:
             return store.cases(case_id)[case_id]
 
     def view(self, ref: str, number: int) -> Path:
-        images = self.case(ref).case.images
-        if not 0 <= number < len(images):
+        """Refuses a file that is no longer the one that was imported."""
+        with transaction(self._engine) as store:
+            view = store.view(store.reviews.id_of(ref), number) if 0 <= number < 2**31 else None
+        if view is None:
             raise NotFoundError("the case has no such view")
-        return images[number]
+        if fault := view.fault():
+            raise fault
+        return view.path
 
     def score_pending(self) -> Iterator[None]:
         """Lets the live version look at every case, in small steps."""
         while due := self.scorer.due(suggester := self._suggesters.current(), ROUND):
             for refs in batches(due, STEP):
-                with deletion_lock(self._path):
-                    self.scorer.look(suggester, refs)
+                self.score(suggester, refs)
                 yield
 
+    def score(self, suggester: Suggester, refs: Sequence[str]) -> None:
+        with deletion_lock(self._path):
+            self.scorer.look(suggester, refs)
+
     def next_for(self, reviewer: str) -> str | None:
-        """The ref of the unsigned case that they hold, or else of the best free one. None that they skipped."""
+        """The ref of the unsigned case that they took last, or of one that they began, or else of the best free one.
+
+        It is none that they skipped. One that another reviewer began and left comes last.
+        """
         with self.index.current() as reviews:
-            holders, marked = reviews.holders(), self.index.marked
-            own = marked(ref for ref, holder in holders.items() if holder == reviewer)
-            is_open = self.index.waiting & ~marked(reviews.skipped_by(reviewer)) & (own | ~marked(holders))
-            return next(iter(self.index.refs_of(self._ranked(is_open, later=~own)[:1])), None)
+            holders, authors, marked = reviews.holders(), reviews.authors(), self.index.marked
+            taken = marked(ref for ref, holder in holders.items() if holder != reviewer)
+            is_open = self.index.waiting & ~marked(reviews.skipped_by(reviewer)) & ~taken
+            own = (ref for ref, name in (*reversed(holders.items()), *authors.items()) if name == reviewer)
+            rows = [row for row in self.index.rows_of(own) if is_open[row]] or self._ranked(is_open, marked(authors))[
+                :1
+            ]
+            return next((self.index.refs[row] for row in rows), None)
 
     def find(
         self, reviewer: str, signed: bool | None = None, text: str = "", offset: int = 0, limit: int | None = None
@@ -95,12 +110,14 @@ class Worklist:
         with transaction(self._engine) as store:
             listed = [case for some in batches(refs, BATCH) for case in store.reviews.listed(some)]
         entries, score_of = [], dict(zip(refs, scores, strict=True))
-        for ref, case_id, patient, caption, _, signer, begun in listed:
+        for ref, case_id, patient, caption, _, signer, begun, author in listed:
             score, unfamiliar = score_of[ref]
             unsigned = Stage.SKIPPED if ref in skipped else Stage.BEGUN if begun else Stage.WAITING
             status = Stage.SIGNED if caption else unsigned
             entries.append(
-                Entry(ref, case_id, patient, status, caption, signer or None, holders.get(ref), score, unfamiliar)
+                Entry(
+                    ref, case_id, patient, status, caption, signer or None, holders.get(ref), score, unfamiliar, author
+                )
             )
         return Found(len(found), entries)
 

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -31,6 +31,7 @@ class Standing:
     work: Work | None
     holder: str | None
     skipped_by: list[str]
+    author: str | None = None  # of the work; None where only curators or an import gave it
 
 
 class Changed(NamedTuple):
@@ -54,6 +55,7 @@ class Listed(NamedTuple):
     keywords: list[str] | None
     reviewer: str | None
     begun: bool
+    author: str | None
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,16 @@ class Signature:
     draft: str | None
     kept: float | None
     seconds: float | None
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Another study of the same patient."""
+
+    ref: str
+    date: date | None
+    description: str
+    report: str | None
 
 
 @dataclass(frozen=True)
@@ -108,20 +120,38 @@ class ReviewStore:
     def refs(self) -> set[str]:
         return set(self._execute(select(cases.c.ref)).scalars())
 
+    def refs_of(self, case_ids: Collection[str]) -> dict[str, str]:
+        query = select(*cases.c["id", "ref"]).where(among(cases.c.id, case_ids)).order_by(cases.c.id)
+        return {row.id: row.ref for row in self._execute(query)}
+
     def listed(self, refs: Sequence[str]) -> list[Listed]:
         """Those of these cases that exist, in this order."""
         query = (
             select(*cases.c["ref", "id", "patient"], *reports.c["caption", "keywords", "reviewer"])
-            .add_columns(work.c.content.is_not(None))
+            .add_columns(work.c.content.is_not(None), work.c.author)
             .select_from(_CASES)
         )
         found = {row[0]: Listed._make(row) for row in self._execute(query.where(among(cases.c.ref, refs)))}
         return [found[ref] for ref in refs if ref in found]
 
     def holders(self) -> dict[str, str]:
-        """By the ref of each case that is held."""
+        """By the ref of each case that is held, the longest held first."""
         held = select(cases.c.ref, work.c.holder).join(work).where(work.c.holder > "", work.c.held_until > time.time())
-        return {row.ref: row.holder for row in self._execute(held)}
+        return {row.ref: row.holder for row in self._execute(held.order_by(work.c.held_until))}
+
+    def authors(self) -> dict[str, str]:
+        """By the ref of each case on which a reviewer has unsigned work, and which they did not pass on."""
+        begun = select(cases.c.ref, work.c.author).join(work).where(work.c.holder > "", work.c.author == work.c.holder)
+        return {row.ref: row.author for row in self._execute(begun)}
+
+    def priors(self, own: Case, most: int) -> list[Prior]:
+        """The patient's other studies that are not known to be later, the latest first."""
+        query = select(*cases.c["ref", "date", "description"], reports.c.caption).select_from(_CASES)
+        query = query.where(cases.c.patient == own.patient, cases.c.id != own.id)
+        query = query.where(cases.c.issuer.in_(("", own.issuer)) if own.issuer else true())
+        query = query.where(cases.c.date.is_(None) | (cases.c.date <= own.date) if own.date else true())
+        rows = self._execute(query.order_by(cases.c.date.desc(), reports.c.id.desc()).limit(most))
+        return [Prior(row.ref, row.date, row.description, row.caption) for row in rows]
 
     def skipped_by(self, reviewer: str) -> set[str]:
         """The refs of those cases."""
@@ -135,18 +165,21 @@ class ReviewStore:
         if row is None:
             return Standing(signed, None, None, [])
         content = None if row.content is None else _WORK.validate_python(row.content)
-        return Standing(row.saves + signed, content, _holder(row.holder, row.held_until), row.skipped_by)
+        return Standing(row.saves + signed, content, _holder(row.holder, row.held_until), row.skipped_by, row.author)
 
     def hold(self, case_id: str, reviewer: str) -> None:
-        """A reviewer holds one case at a time."""
-        self._execute(update(work).where(work.c.holder == reviewer).values(holder=None))
+        """Of the reviewer's other cases, they go on holding those on which they have unsigned work."""
+        is_idle = work.c.author.is_distinct_from(reviewer)
+        self._execute(update(work).where(work.c.holder == reviewer, is_idle).values(holder=None))
         self._put(case_id, holder=reviewer, held_until=time.time() + HOLD_SECONDS)
 
     def release(self, case_id: str, skipped_by: Sequence[str]) -> None:
         self._put(case_id, holder=None, skipped_by=sorted(set(skipped_by)))
 
-    def save(self, case_id: str, content: Work | None) -> None:
-        self._put(case_id, content=content and _WORK.dump_python(content, mode="json"))
+    def save(self, case_id: str, content: Work | None, author: str | None = None) -> None:
+        """Without an author, the work stays whose it was."""
+        by = {"author": author} if author or not content else {}
+        self._put(case_id, content=content and _WORK.dump_python(content, mode="json"), **by)
         self._execute(update(work).where(work.c.case_id == case_id).values(saves=work.c.saves + 1))
 
     def log_answers(self, case_id: str, before: Sequence[Answer], after: Sequence[Answer], reviewer: str) -> None:
