@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from pydicom import Dataset, FileMetaDataset, uid
+from pydicom import Dataset, FileMetaDataset, dcmread, uid
 
 AXIAL, SAGITTAL = [1, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, -1]
 RAMP = np.arange(32 * 32).reshape(32, 32).astype(np.uint16) * 4  # 12 bits
@@ -31,6 +31,33 @@ def write(path, *arguments, syntax=None, **attributes):
     path.parent.mkdir(parents=True, exist_ok=True)
     made.save_as(path, enforce_file_format=True)
     return path
+
+
+def write_series(folder, count, series="2.25.1.1", pixels=lambda at: RAMP, **header):
+    """File names and instance numbers run against the slices' positions."""
+    return [
+        write(
+            folder / f"{series}-{count - at:02}",
+            pixels(at),
+            SeriesInstanceUID=series,
+            InstanceNumber=count - at,
+            ImagePositionPatient=[0, 0, at * 5],
+            **{"Modality": "CT", "ImageOrientationPatient": AXIAL} | header,
+        )
+        for at in range(count)
+    ]
+
+
+def write_rejection(path, image, title="113001"):
+    """A key object that rejects the image for its quality, or has another title."""
+    reference = item(ReferencedSOPInstanceUID=dcmread(image).SOPInstanceUID)
+    return write(
+        path,
+        None,
+        SOPClassUID=uid.KeyObjectSelectionDocumentStorage,
+        ConceptNameCodeSequence=[item(CodeValue=title, CodingSchemeDesignator="DCM")],
+        ContentSequence=[item(ValueType="IMAGE", ReferencedSOPSequence=[reference])],
+    )
 
 
 def item(**attributes):

@@ -51,19 +51,19 @@ class Archive:
         return sum("/instances/" in request.path for request in self.requests)
 
 
-def test_paging_token_filter_and_sampling(cli, serve, tmp_path, monkeypatch):
+def test_paging_token_filter_and_whole_series(cli, serve, tmp_path, monkeypatch):
     monkeypatch.setenv(TOKEN_VARIABLE, "made-up-token")
     url = serve(archive := Archive())
     assert cli("import", tmp_path, url, "--filter", "PatientID=a&limit=1 é") == (
         0,
         "5 added, 0 updated, 0 unchanged, 0 left out\n",
-        "",
+        "note: the model sees a sample of each long study, here 8 of 20 views; all are recorded\n",
     )
-    assert [(case.patient, len(case.images)) for case in Workspace(tmp_path).cases()][-2:] == [("P3", 1), ("P4", 8)]
+    assert [(case.patient, len(case.images)) for case in Workspace(tmp_path).cases()][-2:] == [("P3", 1), ("P4", 20)]
     assert {request.headers["Authorization"] for request in archive.requests} == {"Bearer made-up-token"}
     assert parse_qs(urlsplit(archive.requests[0].path).query)["PatientID"] == ["a&limit=1 é"]
     assert Workspace(tmp_path).import_cases(url).unchanged == 5
-    assert archive.retrievals() == 12
+    assert archive.retrievals() == 24
 
 
 def test_a_server_that_ignores_paging_does_not_loop(serve, tmp_path):

@@ -166,3 +166,23 @@ def test_one_picture_gives_the_same_keywords_however_it_is_saved(tmp_path, train
     probabilities = np.array([[opinion.probability for opinion in result.keywords.values()] for result in results])
     assert len(probabilities) == 7
     assert np.ptp(probabilities, axis=0).max() <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("padding", "header"),
+    [
+        (-32768, {}),
+        (-32768, {"PixelPaddingValue": 32768}),
+        (-2000, {"PixelPaddingValue": -2000, "RescaleIntercept": -1024, "RescaleSlope": 1}),
+        (-2010, {"PixelPaddingValue": -2000, "PixelPaddingRangeLimit": -2048}),
+        (-2000, {"PixelPaddingValue": -2000, "WindowCenter": -1500, "WindowWidth": 100}),
+    ],
+)
+def test_padding_does_not_count_for_the_fallback_window(tmp_path, padding, header):
+    anatomy = (RAMP // 4).astype(np.int16) - 100
+    made = dataset(np.pad(anatomy, 2, constant_values=padding))
+    for keyword, value in header.items():
+        made.add_new(keyword, "DS" if "Padding" not in keyword else "SS" if value < 0 else "US", value)
+    made.save_as(tmp_path / "padded", enforce_file_format=True)
+    padded = read_grey(tmp_path / "padded").shown()
+    assert (padded[2:-2, 2:-2] == read_grey(write(tmp_path / "plain", anatomy)).shown()).all() and padded[0, 0] == 0

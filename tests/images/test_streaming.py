@@ -6,8 +6,9 @@ import torch
 from evidraft.errors import ImageError
 from evidraft.images import spool
 from evidraft.images.encoder import EncoderId, Features
-from evidraft.images.extraction import Extractor, StoredView
+from evidraft.images.extraction import Extractor
 from evidraft.images.pixels import file_digest
+from evidraft.images.stored import StoredView
 from evidraft.images.views import Compressor
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 from pydicom import uid
 
 from evidraft import Case, Workspace
-from evidraft.cases import Split, is_held_out, patient_splits
+from evidraft.cases import Split, Stack, is_held_out, patient_splits
 from evidraft.errors import ReportError
 from evidraft.reading.reader import Reader
 from evidraft.reading.resolving import answers_of
@@ -55,7 +55,9 @@ def test_a_dicom_folder_is_imported_without_a_patients_name_in_the_output_or_dat
     command = [sys.executable, "-m", "evidraft", "import", workspace.path, tmp_path / "disc"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("1 added, 0 updated, 0 unchanged, 1 without pixels skipped, 0 left out\n", "")
-    assert Workspace(workspace.path).cases() == [Case("2.25.1", "P1", (image,), header=HEADER[:2])]
+    assert Workspace(workspace.path).cases() == [
+        Case("2.25.1", "P1", (image,), header=HEADER[:2], stacks=(Stack("CT", 0, 1),))
+    ]
     assert b"Test^Subject" not in (workspace.path / "workspace.sqlite").read_bytes()
 
 

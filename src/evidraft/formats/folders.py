@@ -1,7 +1,6 @@
 """Folders of images, and what the DICOM files among a case's images add to it."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from evidraft.cases import Case, Problem
@@ -34,32 +33,17 @@ def read_folder(folder: Path) -> Intake:
 
 
 def with_headers(case: Case, patient: str = "") -> Case:
-    """Adds the headers' facts and, unless `patient` is given, their patient. Folders and multi-frame files are sampled.
+    """Adds the headers' facts and, unless `patient` is given, their patient. Folders and series become stacks.
 
     An image that cannot be read stays as it is, to be reported when it is decoded.
     """
     if all(view.suffix.lower() in PICTURE_SUFFIXES for view in case.images):
         return case
-    from evidraft.formats.dicom.header import Header, agreed, read_header
-    from evidraft.formats.dicom.studies import sample_views
+    from evidraft.formats.dicom.listed import with_studies
 
-    views, headers = list[Path](), dict[Path, Header]()
-    for view in case.images:
-        file, frame = file_and_frame(view)
-        own, unreadable = dict[Path, Header](), []
-        for path in _files_in(file) if os.path.isdir(file) else [file]:  # noqa: PTH112 (Path's raises for a long name)
-            try:
-                if is_dicom(path) and (header := read_header(path)):
-                    own[path] = header
-            except ImageError:
-                unreadable.append(path)
-        headers |= own
-        one_study = len({(header.patient, header.uids.study) for header in own.values()}) == 1
-        views += sample_views(own) + unreadable if one_study and not frame else [view]
-    known = [headers.get(file_and_frame(view)[0]) for view in views]
-    patient = patient or next((header.patient for header in known if header and header.patient), case.patient)
-    facts = agreed(header.facts if header else () for header in known)
-    return replace(case, patient=patient, images=tuple(views), header=facts or case.header)
+    files = {file_and_frame(view)[0] for view in case.images}
+    folders = {file: _files_in(file) for file in files if os.path.isdir(file)}  # noqa: PTH112 (Path's may raise)
+    return with_studies(case, patient, folders)
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 from pydicom import Dataset, dcmread, uid
+from pydicom.dataelem import RawDataElement
 from pydicom.multival import MultiValue
 from pydicom.pixels import apply_color_lut, pixel_array
 
@@ -30,6 +31,7 @@ _PLUGINS = {
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "pylibjpeg"),
 }
 _PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
 @contextmanager
@@ -66,6 +68,19 @@ def frame_count(name: object, dataset: Dataset) -> int:
     return frames
 
 
+def text(dataset: Dataset, keyword: str) -> str:
+    return str(dataset.get(keyword) or "").strip()
+
+
+def code(dataset: Dataset, keyword: str) -> str:
+    return text(dataset, keyword).upper()
+
+
+def codes(dataset: Dataset, keyword: str) -> list[str]:
+    value = dataset.get(keyword) or []
+    return [str(own).strip().upper() for own in (value if isinstance(value, MultiValue | list) else [value])]
+
+
 def number(dataset: Dataset, keyword: str) -> float | None:
     """An element's first value. One that is empty or no number counts as absent."""
     try:
@@ -92,6 +107,16 @@ def of_frame(dataset: Dataset, index: int, group: str) -> Dataset:
         if groups.get(group):
             return groups[group][0]
     return dataset
+
+
+def is_cut(file: Path, dataset: Dataset) -> bool:
+    """Whether the file seems to end before its pixels do. It reads none of them."""
+    found = (dataset.get_item(keyword, keep_deferred=True) for keyword in _PIXEL_ELEMENTS if keyword in dataset)
+    pixels = next(found, None)
+    if not isinstance(pixels, RawDataElement) or pixels.length == _UNDEFINED_LENGTH:
+        return pixels is None
+    is_deflated = dataset.file_meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian
+    return not is_deflated and pixels.value_tell + pixels.length > file.stat().st_size
 
 
 def decode_dicom(file: Path, frame: int | None) -> Grey | Image.Image:
@@ -148,20 +173,35 @@ def _colour(values: np.ndarray, bits: int) -> Image.Image:
 
 def _grey(stored: np.ndarray, dataset: Dataset, index: int) -> Grey:
     values = _modality_values(stored, of_frame(dataset, index, "PixelValueTransformationSequence"), dataset)
+    padding = _padding(stored, dataset)
+    anatomy = values[~padding] if 0 < np.count_nonzero(padding) < padding.size else values
     # The two say the same thing, so a file with both is inverted once.
     inverted = dataset.PhotometricInterpretation == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
     voi = of_frame(dataset, index, "FrameVOILUTSequence")
     if table := _lookup_table(voi, "VOILUTSequence"):
         looked_up = _look_up(values, table, dataset)
         white = 2 ** max(table.LUTDescriptor[2], int(looked_up.max()).bit_length()) - 1
-        stated = Grey(looked_up, Window.between(0, white), inverted)
+        stated, ends = Grey(looked_up, Window.between(0, white), inverted), _look_up(anatomy, table, dataset)
     elif window := _window(voi):
-        stated = Grey(values, window, inverted)
+        stated, ends = Grey(values, window, inverted), anatomy
     else:
-        return Grey(values, Window.around(values), inverted)
-    extremes = Grey(np.array([stated.values.min(), stated.values.max()]), stated.window).shown()
+        return Grey(values, Window.around(anatomy), inverted)
+    extremes = Grey(np.array([ends.min(), ends.max()]), stated.window).shown()
     # A window left over from before a conversion can miss the values altogether.
-    return stated if np.ptp(extremes) > BLANK_RANGE else Grey(values, Window.around(values), inverted)
+    return stated if np.ptp(extremes) > BLANK_RANGE else Grey(values, Window.around(anatomy), inverted)
+
+
+def _padding(stored: np.ndarray, dataset: Dataset) -> np.ndarray:
+    """Where the pixels lie outside the scanned field (PS3.3 C.7.5.1.1.2)."""
+    for kind in ("", "Float", "DoubleFloat"):
+        if (value := number(dataset, f"{kind}PixelPaddingValue")) is not None:
+            limit = number(dataset, f"{kind}PixelPaddingRangeLimit")
+            ends = np.array([value, value if limit is None else limit])
+            if stored.dtype.kind in "ui":  # it is often written with the other sign than the pixels have
+                ends = ends.astype(np.int64).astype(stored.dtype)
+            return (stored >= ends.min()) & (stored <= ends.max())
+    # Converters drop the element and keep the padding. No tissue has the lowest value that 16 bits can hold.
+    return stored == -(2**15) if stored.dtype.kind == "i" else np.zeros((), bool)
 
 
 def _modality_values(stored: np.ndarray, source: Dataset, dataset: Dataset) -> np.ndarray:

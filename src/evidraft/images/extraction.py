@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from safetensors.torch import load, save
 from torch import Tensor
@@ -13,18 +13,12 @@ from evidraft.errors import ImageError
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import Encoder, EncoderId, Features
 from evidraft.images.pixels import file_digest, read_shown
+from evidraft.images.stored import CHANGED, StoredView
 from evidraft.parallel import batches, in_threads
 from evidraft.progress import track
 
 BATCH = 32
 RECENT = 4096  # views whose features stay in memory: about 120 MB with the default encoder
-
-
-class StoredView(NamedTuple):
-    """A view, with the digest that its file had when it was imported."""
-
-    path: Path
-    digest: str
 
 
 class StoredViews(Sequence[Features]):
@@ -49,7 +43,7 @@ class Extractor:
     def features(self, paths: Sequence[Path], digests: Sequence[str] = ()) -> list[Features | ImageError]:
         """Each file's features, or why it has none.
 
-        StoredView files come with their `digests`, and only their features are kept: an image that is merely drafted
+        Stored files come with their `digests`, and only their features are kept: an image that is merely drafted
         leaves no trace in the workspace.
         """
         cached = self._cache.get(digests) if self._cache and digests else {}
@@ -65,11 +59,22 @@ class Extractor:
                 self._cache.put({digests[at]: found[at] for at in resized})
         return found
 
-    def stored(self, cases: Sequence[Sequence[StoredView]]) -> list[StoredViews]:
-        """Encodes what the cache lacks, batch by batch, so that an interrupted run loses one batch at most."""
+    def by_digest(self, views: Sequence[StoredView]) -> dict[str, Features | ImageError]:
+        digests = [view.digest for view in views]
+        return dict(zip(digests, self.features([view.path for view in views], digests), strict=True))
+
+    def encode(self, cases: Sequence[Sequence[StoredView]]) -> dict[str, ImageError]:
+        """Fills the cache batch by batch, so that an interrupted run loses one batch at most. Gives what failed."""
+        failed = dict[str, ImageError]()
         for batch in track(self._missing(cases), "Encoding images"):
-            self._required(batch)
-        read = lru_cache(RECENT)(lambda view: self._required([view])[0])
+            failed |= {digest: own for digest, own in self.by_digest(batch).items() if isinstance(own, ImageError)}
+        return failed
+
+    def stored(self, cases: Sequence[Sequence[StoredView]]) -> list[StoredViews]:
+        """Raises ImageError for the first view that can be neither found in the cache nor encoded."""
+        for error in self.encode(cases).values():
+            raise error
+        read = lru_cache(RECENT)(self._required)
         return [StoredViews(views, read) for views in cases]
 
     def encode_on(self, cluster: str, cases: Sequence[Sequence[StoredView]]) -> None:
@@ -81,35 +86,36 @@ class Extractor:
 
     def _missing(self, cases: Sequence[Sequence[StoredView]]) -> list[Sequence[StoredView]]:
         cached = self._cache.digests() if self._cache else set()
-        missing = {view.digest: view for views in cases for view in views if view.digest not in cached}
+        missing = dict[str, StoredView]()
+        for view in (view for views in cases for view in views if view.digest not in cached):
+            if view.digest not in missing or missing[view.digest].fault():  # a copy of a lost file serves as well
+                missing[view.digest] = view
         return batches(list(missing.values()), BATCH)
 
-    def _required(self, views: Sequence[StoredView]) -> list[Features]:
-        found = self.features(*zip(*views, strict=True))
-        for error in found:
-            if isinstance(error, ImageError):
-                raise error
-        return [features for features in found if isinstance(features, Features)]
+    def _required(self, view: StoredView) -> Features:
+        found = self.by_digest([view])[view.digest]
+        if isinstance(found, ImageError):
+            raise found
+        return found
 
     def _prepare(self, path: Path, imported_as: str | None) -> Features | Tensor | ImageError:
         """The features if the cache has them, or else the picture as the encoder takes it."""
         try:
             digest = file_digest(path)
             if imported_as not in (None, digest):
-                raise ImageError(f"{path}: the file has changed since it was imported")
+                raise ImageError(f"{path}: {CHANGED}")
             if self._cache and not imported_as and (cached := self._cache.get([digest])):
                 return cached[digest]
             return self.encoder.resize(read_shown(path))
         except ImageError as error:
-            return error
+            return ImageError(str(error))  # its traceback would keep the pixels in memory
 
 
 def _remote_encoder(identity: EncoderId) -> Callable[[Sequence[StoredView]], bytes]:
     extractor = Extractor(identity, None)
 
     def encode(views: Sequence[StoredView]) -> bytes:
-        found = zip(views, extractor.features(*zip(*views, strict=True)), strict=True)
-        good = {view.digest: features for view, features in found if isinstance(features, Features)}
+        good = {digest: own for digest, own in extractor.by_digest(views).items() if isinstance(own, Features)}
         return save({f"{digest} {name}": part for digest in good for name, part in good[digest]._asdict().items()})
 
     return encode

@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from pydicom import Dataset
 
-from evidraft.images.dicom import frame_count, numbers, of_frame, read_dataset, reading
+from evidraft.images.dicom import code, codes, frame_count, numbers, of_frame, read_dataset, reading
 from evidraft.images.files import file_and_frame, is_dicom
 
 LEAST_SHARE = 0.25  # a direction that leans about 15 degrees towards a second axis names that too
@@ -37,7 +36,7 @@ def read_geometry(view: Path) -> Geometry:
         return Geometry(
             in_patient or imager,
             (bottom.translate(_OPPOSITE), right, bottom, right.translate(_OPPOSITE)),
-            str(dataset.get("Modality") or "").strip().upper(),
+            code(dataset, "Modality"),
             # PS3.3 10.7.1.1: a Pixel Spacing that equals the imager's has not been corrected for magnification.
             imager is not None and in_patient in (None, imager),
         )
@@ -67,7 +66,7 @@ def _directions(dataset: Dataset, index: int) -> tuple[str, str]:
         return "", ""
     if cosines := numbers(of_frame(dataset, index, "PlaneOrientationSequence"), "ImageOrientationPatient", 6):
         return _letters(cosines[:3]), _letters(cosines[3:])
-    stated = [str(own).strip().upper() for own in np.atleast_1d(dataset.get("PatientOrientation") or [])]
+    stated = codes(dataset, "PatientOrientation")
     is_valid = len(stated) == 2 and all(re.fullmatch("[LRAPHF]{1,3}", own) for own in stated)
     return (stated[0], stated[1]) if is_valid else ("", "")
 

@@ -15,6 +15,10 @@ from evidraft.quiet import silenced
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000")  # of the others, EPS would start a program
 
 
+class BlankError(ImageError):
+    """A picture shows nothing. Within a volume, that is no fault."""
+
+
 def read_image(path: Path) -> Image.Image:
     """The picture in 8-bit RGB. Raises ImageError for a missing, unreadable or blank one."""
     return read_shown(path).convert("RGB")
@@ -25,7 +29,7 @@ def read_shown(path: Path) -> Image.Image:
     decoded = _decode(path)
     picture = Image.fromarray(decoded.shown()) if isinstance(decoded, Grey) else decoded
     if np.ptp(np.asarray(picture if picture.mode == "L" else picture.convert("L"))) <= BLANK_RANGE:
-        raise ImageError(f"{path}: the image is blank")
+        raise BlankError(f"{path}: the image is blank")
     return picture
 
 
@@ -42,7 +46,7 @@ def fault_of(path: Path) -> ImageError | None:
     try:
         read_shown(path)
     except ImageError as error:
-        return error
+        return type(error)(*error.args)  # its traceback and context would keep the pixels in memory
     return None
 
 

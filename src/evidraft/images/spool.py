@@ -2,12 +2,14 @@
 
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from evidraft.errors import WorkspaceError
 from evidraft.images.encoder import Features
 from evidraft.images.views import SUMMARY_WIDTH, TOKEN_WIDTH, TOKENS, Compressor, Views
 from evidraft.parallel import batches
@@ -27,8 +29,7 @@ class SpooledViews:
         for batch in batches(cases, 256):
             views = compressor(batch)
             for summary, tokens, own in zip(views.summary.cpu(), views.tokens.cpu(), batch, strict=True):
-                self._file.write(torch.cat([summary, tokens[: len(own)].flatten()]).numpy().tobytes())
-                self._starts.append(self._file.tell())
+                self._append(torch.cat([summary, tokens[: len(own)].flatten()]))
 
     def select(self, rows: Tensor) -> Views:
         records = pad_sequence([self._read(row) for row in rows.tolist()], batch_first=True).to(self._device)
@@ -36,6 +37,18 @@ class SpooledViews:
         most = int(counts.max())
         tokens = records[:, SUMMARY_WIDTH:].unflatten(1, (most, TOKENS, TOKEN_WIDTH))
         return Views(records[:, :SUMMARY_WIDTH], tokens, (torch.arange(most) < counts).to(self._device))
+
+    def _append(self, record: Tensor) -> None:
+        try:
+            self._file.write(record.numpy().tobytes())
+            self._file.flush()
+        except OSError as error:
+            with suppress(OSError):  # closing tries the same write again
+                self._file.close()
+            raise WorkspaceError(
+                f"training cannot write its temporary file: {error.strerror}. Make room, or set TMPDIR to another disk"
+            ) from None
+        self._starts.append(self._file.tell())
 
     def _read(self, row: int) -> Tensor:
         start, end = self._starts[row : row + 2]

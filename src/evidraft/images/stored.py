@@ -8,6 +8,7 @@ from typing import NamedTuple
 from evidraft.errors import ImageError
 from evidraft.images.files import file_and_frame
 
+CHANGED = "the file has changed since it was imported: restore it, or import it again"
 REMEMBERED = 2**15  # files whose stamp has changed, as by copying, so that each is read once
 
 
@@ -32,9 +33,14 @@ class StoredView(NamedTuple):
             return FileState.MISSING
         return FileState.SAME if is_same else FileState.CHANGED
 
+    def restamped(self) -> "StoredView":
+        """With today's stamp where the file was only touched or copied, so that it need not be read again."""
+        stamp = stamp_of(self.path)
+        return self._replace(stamp=stamp) if stamp != self.stamp and self.state() == FileState.SAME else self
+
     def fault(self) -> ImageError | None:
         causes = {
-            FileState.CHANGED: "the file has changed since it was imported: restore it, or import it again",
+            FileState.CHANGED: CHANGED,
             FileState.MISSING: "the file is missing or unreadable: restore it, or import it from where it is now",
         }
         cause = causes.get(self.state())

@@ -11,7 +11,7 @@ from sqlalchemy import Engine
 
 from evidraft.cases import Split
 from evidraft.errors import NotFoundError
-from evidraft.images.cache import erase_features
+from evidraft.images.cache import keep_features
 from evidraft.images.files import file_and_frame
 from evidraft.settings import Settings
 from evidraft.workspace.models.live import load_live
@@ -58,7 +58,7 @@ def forget(path: Path, engine: Engine, patient: str) -> Forgotten:
             file.unlink(missing_ok=True)
         with deletion_lock(path), transaction(engine, writing=True) as store:
             if (path / FEATURES).exists():
-                erase_features(path / FEATURES, {digest for item in own for digest in item.digests})
+                keep_features(path / FEATURES, {digest for item in others for digest in item.digests})
             store.delete_patient(patient)
         with closing(sqlite3.connect(path / DATABASE, timeout=60)) as database:
             database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")  # deleted rows linger in free pages

@@ -6,17 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from pathlib import Path
 
 from sqlalchemy import Engine
 
 from evidraft.cases import Case, Problem
 from evidraft.errors import AnswerError, ImageError
-from evidraft.formats.dicom.uids import Uids
-from evidraft.formats.intake import Intake, has_patient, resolved, some_of
+from evidraft.formats.intake import Intake, has_patient, some_of
 from evidraft.formats.tables.cases import is_nobody
 from evidraft.formats.tables.labels import COMMON_FINDINGS
-from evidraft.images.files import file_and_frame, is_dicom
 from evidraft.parallel import batches, in_threads
 from evidraft.progress import track
 from evidraft.reading.answers import Answers
@@ -24,6 +21,7 @@ from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.reader import Reader
 from evidraft.reading.resolving import consistent, given_on
 from evidraft.reading.vocabulary import Keyword, Role, Vocabulary, key_of
+from evidraft.workspace.imaging import FOREIGN, Change, change_notes, inspected, joined
 from evidraft.workspace.matching import ids_by_image, is_other_patient, of_other_cases, report_words
 from evidraft.workspace.storage.cases import BATCH, Store, StoredCase, transaction
 from evidraft.workspace.work import Feedback
@@ -56,18 +54,18 @@ def import_cases(
         source.rename(ids_by_image(store, source))
         ids = batches([case.id for case in source.cases], BATCH)
         readable = {digest for some in ids for digest in store.digests(some)}
-    inspected = list(in_threads(partial(_inspect, source, readable), track(source.cases, "Reading images")))
+    found = list(in_threads(partial(_inspect, source, readable), track(source.cases, "Reading images")))
     outcome = Imported(problems=list(source.problems), skipped=source.skipped, notes=source.notes)
     with suppress(_DryRunError), transaction(engine, writing=True) as store:
         store.put_keywords(_with_decisions(keywords, Vocabulary(store.keywords())))
-        cases = [item.case for item in inspected if isinstance(item, StoredCase)]
+        cases = [item.case for item in found if isinstance(item, StoredCase)]
         tags = (name for case in cases for name in (*(case.keywords or ()), *(f.keyword for f in case.findings or ())))
         vocabulary = _extended(store, tags, source.keywords)
         if answered := [case for case in cases if case.yes or case.no or case.unsure]:
             lexicon = Lexicon(vocabulary)
             names = (answer.keyword for case in answered for answer in given_on(case, lexicon))
             vocabulary = _extended(store, (name for name in names if not lexicon.get(name)), ())
-        _Writing(store, vocabulary, source, outcome, overwrite).write(inspected)
+        _Writing(store, vocabulary, source, outcome, overwrite).write(found)
         if dry_run:
             raise _DryRunError
     return outcome
@@ -82,6 +80,7 @@ class _Writing:
         self._store, self._vocabulary, self._outcome, self._overwrite = store, vocabulary, outcome, overwrite
         self._left_blank, self._uses = source.left_blank, Counter(case.id for case in source.cases)
         self._first, self._corrected = dict[str, StoredCase](), defaultdict[str, list[str]](list)
+        self._changes = dict[str, Change | None]()
         self._reader = cache(lambda: Reader(vocabulary))
         self._listed = cache(partial(_listed, vocabulary=vocabulary))
 
@@ -101,13 +100,18 @@ class _Writing:
             self._store.put_cases(changed)
         for what, ids in self._corrected.items():
             self._outcome.notes.append(f"the {what} was replaced for {some_of(ids)}")
+        self._outcome.notes += change_notes(self._changes, [item.case for item in cases])
 
     def _updated(self, item: StoredCase, old: StoredCase | None, foreign: set[str]) -> StoredCase | Problem:
         row = item.case
         if not (old or row.images or row.caption or row.keywords or row.findings or row.yes or row.no or row.unsure):
             return _problem(row, "it has no image, caption or keyword")
+        try:
+            new, kept, change = joined(item, old)
+        except ImageError as error:
+            return _problem(row, f"{error}; {_OWN_IDS}" if str(error) == FOREIGN else str(error))
         is_unlabelled = row.id in self._left_blank and self._states_a_finding(row)
-        new = _merged(replace(item, case=replace(row, keywords=None)) if is_unlabelled else item, old, self._named)
+        new = _merged(replace(new, case=replace(new.case, keywords=None)) if is_unlabelled else new, kept, self._named)
         if is_unlabelled and new.case.keywords == () and not new.case.reviewer:  # from an earlier import of this row
             new = replace(new, case=replace(new.case, keywords=None))
         try:
@@ -116,13 +120,12 @@ class _Writing:
             return _problem(row, str(error))
         if self._uses[row.id] > 1 and self._first.setdefault(row.id, new) != new:
             return _problem(row, "this id is used twice, for different cases")
-        if old and old.digests and new.digests != old.digests:
-            return _problem(row, f"the workspace has this id for other images; {_OWN_IDS}")
         if old and not self._overwrite and is_other_patient(item, old):
             return _problem(row, f"the workspace has this id for another patient; {_OWN_IDS}, {_OVERWRITE}")
         if row.id in foreign and new != old:
             cause = "the workspace has this id for another report, and the table's ids seem to start again"
             return _problem(row, f"{cause}; {_OWN_IDS}, {_OVERWRITE}")
+        self._changes[row.id] = change
         return new
 
     def _count(self, new: StoredCase, old: StoredCase | None) -> bool:
@@ -136,7 +139,7 @@ class _Writing:
             return False
         else:
             outcome.updated += 1
-            if old.case.caption and new.case.caption != old.case.caption:
+            if old.case.caption and new.case.caption not in (None, old.case.caption):
                 self._corrected["report"].append(new.case.id)
             if has_patient(old.case) and not old.case.is_of(new.case.patient, new.case.issuer):
                 self._corrected["patient"].append(new.case.id)
@@ -212,29 +215,10 @@ def _inspect(source: Intake, readable: set[str], case: Case) -> StoredCase | Pro
         return StoredCase(case, ())
     if re.search(r"[\ud800-\udfff]", "".join(map(str, case.images))):
         return _problem(case, "the file's name is not UTF-8: rename it")
-    from evidraft.images.pixels import fault_of, file_digest  # a table of text needs no image library
-
     try:
-        digests = tuple(map(file_digest, case.images))
-        for view, digest in zip(case.images, digests, strict=True):
-            if digest not in readable and view not in source.decoded and (fault := fault_of(view)):
-                raise fault
-        uids = tuple(source.decoded.get(view) or _uids(view) for view in case.images)
+        return inspected(case, source.decoded, readable)
     except ImageError as error:
         return _problem(case, str(error))
-    readable.update(digests)
-    views = tuple(map(resolved, case.images))
-    return StoredCase(case if views == case.images else replace(case, images=views), digests, uids)
-
-
-def _uids(view: Path) -> Uids | None:
-    file, _ = file_and_frame(view)
-    if not is_dicom(file):
-        return None
-    from evidraft.formats.dicom.header import read_header
-
-    header = read_header(file)
-    return header.uids if header else None
 
 
 def _extended(store: Store, names: Iterable[str], published: Sequence[Keyword]) -> Vocabulary:
@@ -281,14 +265,10 @@ def _merged(new: StoredCase, old: StoredCase | None, named: Callable[[Iterable[s
     )
     is_kept = not has_patient(case) and before.patient != before.id and not is_nobody(before.patient)
     patient = before.patient if is_kept else case.patient
-    seen = new if case.images else old
     case = replace(
         case,
         patient=patient,
         issuer=case.issuer or (before.issuer if patient == before.patient else ""),
-        images=seen.case.images,
-        stacks=seen.case.stacks,
-        rejected=seen.case.rejected,
         date=case.date or before.date,
         description=case.description or before.description,
         keywords=before.keywords if case.keywords is None and not is_corrected else case.keywords,
@@ -298,4 +278,4 @@ def _merged(new: StoredCase, old: StoredCase | None, named: Callable[[Iterable[s
         split=case.split or before.split,
         header=case.header or before.header,
     )
-    return replace(seen, case=case, history=old.history, feedback=None)
+    return replace(new, case=case, history=old.history, feedback=None)

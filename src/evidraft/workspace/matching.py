@@ -61,7 +61,9 @@ def is_other_patient(new: StoredCase, old: StoredCase) -> bool:
     if not (has_patient(new.case) and has_patient(old.case)) or old.case.is_of(new.case.patient, new.case.issuer):
         return False
     if new.digests and old.digests:
-        return set(new.digests).isdisjoint(old.digests)
+        rewritten = {own for own in zip(new.case.images, new.uids, strict=True) if own[1]}  # with a corrected header
+        is_rewritten = not rewritten.isdisjoint(zip(old.case.images, old.uids, strict=True))
+        return set(new.digests).isdisjoint(old.digests) and not is_rewritten
     return new.case.caption not in old.history if new.case.caption else bool(new.digests)
 
 

@@ -14,6 +14,7 @@ from PIL import Image
 
 from evidraft import Case, Workspace
 from evidraft.findings import Finding, Status
+from evidraft.images.pixels import file_digest
 from evidraft.workspace.storage import database, schema
 from evidraft.workspace.work import Answer, Reply, Work
 
@@ -115,3 +116,13 @@ def test_a_reviewed_report_is_read_again_and_its_text_stays_guarded(tmp_path):
         pytest.raises(sqlite3.Error, match="append-only"),
     ):
         stored.execute("UPDATE reports SET caption = ''")
+
+
+def test_a_workspace_of_schema_0001_that_moved_with_its_images_finds_them(tmp_path):
+    home, scan = released(tmp_path / "old"), tmp_path / "old/scans/a.png"
+    scan.parent.mkdir()
+    Image.radial_gradient("L").save(scan)
+    with closing(sqlite3.connect(home / "workspace.sqlite")) as stored, stored:
+        stored.execute("UPDATE images SET digest = ? WHERE path = ?", (file_digest(scan), str(scan)))
+    (tmp_path / "old").rename(tmp_path / "new")
+    assert Workspace(tmp_path / "new/workspace").cases()[0].images == (tmp_path / "new/scans/a.png",)

@@ -18,12 +18,12 @@ from evidraft.cases import Problem
 from evidraft.errors import EvidraftError, ImageError, NoAnswerError, ServerError
 from evidraft.files import save
 from evidraft.formats.dicom.header import Header, header_of
+from evidraft.formats.dicom.purpose import rejected_by
 from evidraft.formats.dicom.server import Server
-from evidraft.formats.dicom.studies import sample_views, study_case
+from evidraft.formats.dicom.studies import left_out, study_case
 from evidraft.formats.dicom.uids import derived_uuid
 from evidraft.formats.intake import Intake
 from evidraft.images.dicom import reading
-from evidraft.images.files import file_and_frame
 from evidraft.progress import track
 from evidraft.quiet import silenced
 
@@ -64,7 +64,7 @@ class Client:
         self._client.set_http_retry_params(retry=False)
 
     def read_studies(self, folder: Path) -> Intake:
-        """Saves into `folder` the instances that are sampled, and only those. A study that fails is a problem."""
+        """Saves into `folder` the instances that are views, and only those. A study that fails is a problem."""
         found = Intake()
         for study in track(self._search(found.notes), "Retrieving studies"):
             try:
@@ -111,21 +111,22 @@ class Client:
         raise ServerError(f"{self._host} has over {MOST_STUDIES:,} matching studies: narrow them with --filter")
 
     def _read_study(self, study: str, folder: Path) -> Intake:
-        found, headers = Intake(), dict[Path, Header]()
+        found, headers, rejected = Intake(), dict[Path, Header](), set[str]()
         with self._asking():
             instances = self._client.retrieve_study_metadata(_checked(study))
         for instance in instances:
             try:
                 with reading("an instance"):
-                    header = header_of("an instance", _dataset(instance))
+                    dataset = _dataset(instance)
+                    header = header_of("an instance", dataset)
+                    rejected |= rejected_by(dataset)
             except ImageError as error:
                 found.problems.append(Problem(study, str(error)))
                 continue
             if header:  # the file's name is derived, since a server's text must not choose a path
                 headers[folder / f"{derived_uuid(study, header.uids.instance)}.dcm"] = header
             found.skipped += header is None
-        views = sample_views(headers)
-        for file in dict.fromkeys(file_and_frame(view)[0] for view in views):
+        for file in sorted(headers.keys() - left_out(headers, rejected).keys()):
             if not file.exists():
                 uids, content = headers[file].uids, BytesIO()
                 with self._asking():
@@ -133,7 +134,7 @@ class Client:
                         content
                     )
                 save(file, content.getvalue())
-        found.extend(study_case(study, views, headers))
+        found.extend(study_case(study, headers, rejected))
         return found
 
     @contextmanager

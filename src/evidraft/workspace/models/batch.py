@@ -14,10 +14,11 @@ from evidraft.drafting.model import Description, Model, Query
 from evidraft.drafting.pretrained.accepting import rewritten
 from evidraft.drafting.pretrained.request import requests_for
 from evidraft.drafting.results import Result
-from evidraft.errors import AnswerError, ImageError
+from evidraft.errors import AnswerError, EvidraftError, ImageError
 from evidraft.images.encoder import Features
 from evidraft.images.extraction import Extractor
 from evidraft.images.pixels import file_digest
+from evidraft.images.sampling import sample_of, sampled
 from evidraft.learning.resizing import grown
 from evidraft.parallel import batches
 from evidraft.progress import track
@@ -63,7 +64,10 @@ class Drafter:
         """The workspace's own cases, with their saved answers."""
         for batch in batches(stored, BATCH):
             reader = self.model.reader
-            answers = [work_on(item.case, item.feedback, None).feedback.settled(item.case, reader) for item in batch]
+            answers = [
+                item.changed() or work_on(item.case, item.feedback, None).feedback.settled(item.case, reader)
+                for item in batch
+            ]
             yield from self._drafted([item.case for item in batch], answers)
 
     def fingerprint(self) -> str:
@@ -88,18 +92,19 @@ class Drafter:
         if not (self.pretrained and result.drafts):
             return result
         prepared = self.model.prepare([query])
-        texts = self.pretrained.author.write(requests_for(prepared.briefs[0], self.model.composer.habits, case.images))
+        requests = requests_for(prepared.briefs[0], self.model.composer.habits, sampled(case).images)
+        texts = self.pretrained.author.write(requests)
         if not (draft := rewritten(texts, self.pretrained.label, self.model, prepared)):
             return result
         return replace(result, drafts=[draft, *(own for own in result.drafts if own.text != draft.text)][:DRAFTS])
 
-    def _drafted(self, cases: Sequence[Case], answers: Sequence[Answers | AnswerError]) -> list[Result | Problem]:
+    def _drafted(self, cases: Sequence[Case], answers: Sequence[Answers | EvidraftError]) -> list[Result | Problem]:
         queries = list(
             map(partial(_query, is_trained=bool(self.model.version)), cases, views_of(cases, self.extractor), answers)
         )
         results = iter(self.model.draft([query for query in queries if isinstance(query, Query)], self.writer))
         return [
-            self._rewritten(next(results), query, case) if isinstance(query, Query) else query
+            self._rewritten(_counted(next(results), query, case), query, case) if isinstance(query, Query) else query
             for case, query in zip(cases, queries, strict=True)
         ]
 
@@ -111,13 +116,17 @@ class Drafter:
 
 
 def _query(
-    case: Case, views: list[Features] | ImageError, answers: Answers | AnswerError, is_trained: bool
+    case: Case, views: list[Features] | ImageError, answers: Answers | EvidraftError, is_trained: bool
 ) -> Query | Problem:
     if isinstance(views, ImageError):
         return Problem(case.id, str(views))
-    if isinstance(answers, AnswerError):
+    if isinstance(answers, EvidraftError):
         return Problem(case.id, str(answers))
     return Query(case.id, views, answers, unreadable=is_trained and bool(case.images) and not views)
+
+
+def _counted(result: Result, query: Query, case: Case) -> Result:
+    return replace(result, views=len(case.images), seen=sample_of(case) if query.views else [])
 
 
 def _remote_drafter(

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -11,10 +11,10 @@ from pydantic import TypeAdapter
 from evidraft.cases import Case, Problem
 from evidraft.drafting.results import Result
 from evidraft.errors import WorkspaceError
-from evidraft.images.files import file_and_frame
+from evidraft.images.stored import stamp_of
 from evidraft.workspace.models.batch import Drafter
 
-FORMAT = 2  # part of each key, so that another format's results are drafted again
+FORMAT = 3  # part of each key, so that another format's results are drafted again
 _RESULT = TypeAdapter(Result)
 
 
@@ -54,9 +54,5 @@ def _open(file: Path) -> sqlite3.Connection:
 
 
 def _key(author: str, case: Case) -> str:
-    states = []
-    for view in case.images:
-        with suppress(OSError, ValueError):  # a missing file is the drafter's to report
-            status = file_and_frame(view)[0].stat()
-            states.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    states = list(map(stamp_of, case.images))
     return hashlib.sha256(ascii((FORMAT, author, case, states)).encode()).hexdigest()

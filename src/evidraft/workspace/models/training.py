@@ -8,16 +8,18 @@ from statistics import fmean
 
 from sqlalchemy import Engine
 
-from evidraft.cases import Split
+from evidraft.cases import Problem, Split
 from evidraft.drafting.model import Model
+from evidraft.errors import ImageError
 from evidraft.formats.tables import read_keywords, write_proposal
 from evidraft.images.encoder import EncoderId
+from evidraft.images.extraction import Extractor
 from evidraft.learning import promotion, training
 from evidraft.learning.updating import TrainingSet, first_targets, update
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.settings import Settings
 from evidraft.workspace.models.examples import examples_of
-from evidraft.workspace.models.features import extractor_for
+from evidraft.workspace.models.features import extractor_for, with_usable_images
 from evidraft.workspace.models.live import load_live, with_keywords
 from evidraft.workspace.models.splits import (
     by_split,
@@ -28,8 +30,8 @@ from evidraft.workspace.models.splits import (
 from evidraft.workspace.models.versions import Quality, Record, Version, read_record, version_numbers
 from evidraft.workspace.models.weights import save_version
 from evidraft.workspace.models.wording import current_keywords, proposals, proposed_keywords, reader_for
-from evidraft.workspace.storage.cases import StoredCase, transaction
-from evidraft.workspace.storage.folder import MODELS, PROPOSAL, models_lock
+from evidraft.workspace.storage.cases import StoredCase, restamped, transaction
+from evidraft.workspace.storage.folder import FEATURES, MODELS, PROPOSAL, models_lock
 from evidraft.workspace.storage.reviews import Marker
 
 OUTGROWN = 1.5  # an archive this many times the size that the weights began with starts them afresh
@@ -42,18 +44,25 @@ class Trained:
     held_out: int
     keywords: int
     proposal: Path | None  # the keyword table that was proposed, where the cases came without keywords
+    problems: tuple[Problem, ...] = ()  # the cases whose images are missing or have changed
 
 
 def train(path: Path, engine: Engine, settings: Settings) -> Trained:
     with models_lock(path):
         with transaction(engine) as store:
-            stored, keywords, marker = list(store.cases().values()), store.keywords(), store.reviews.marker()
-        return train_on(path, stored, keywords, marker, settings)
+            stored, keywords, marker = store.sampled_cases(), store.keywords(), store.reviews.marker()
+        return train_on(path, restamped(engine, stored), keywords, marker, settings, may_be_blind=False)
 
 
 def train_on(
-    path: Path, stored: Sequence[StoredCase], keywords: Sequence[Keyword], marker: Marker, settings: Settings
+    path: Path,
+    stored: Sequence[StoredCase],
+    keywords: Sequence[Keyword],
+    marker: Marker,
+    settings: Settings,
+    may_be_blind: bool = True,
 ) -> Trained:
+    """With `may_be_blind` it learns from text alone where no image can be read: a deletion must not wait for them."""
     splits = by_split(stored)
     require_training_cases(splits)
     keywords = without_test_keywords(keywords, splits)
@@ -62,10 +71,11 @@ def train_on(
         if not proposal.exists():  # the user may be editing it
             write_proposal(path / PROPOSAL, proposals([item.case for item in splits[Split.TRAIN]]))
         keywords = read_keywords(proposal)
+    splits, problems = _usable(path, splits, settings, None, may_be_blind)
     lesson = lesson_from(path, splits, keywords, settings, None, set())
     model, record = first_version(lesson, settings)
     version = save_version(path / MODELS, model, replace(record, seen=marker))
-    return Trained(version, len(lesson.training), len(lesson.held_out), len(keywords), proposal)
+    return Trained(version, len(lesson.training), len(lesson.held_out), len(keywords), proposal, problems)
 
 
 def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
@@ -76,7 +86,7 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
         live = load_live(path, engine, settings)
         parent = read_record(folder, live.version) if live.version else Record()
         with transaction(engine) as store:
-            stored, marker = list(store.cases().values()), store.reviews.marker()
+            stored, marker = store.sampled_cases(), store.reviews.marker()
             listed = current_keywords(live.description.keywords, store)
             changed = store.reviews.reported_since(parent.seen) | store.reviews.answered_since(parent.seen)
         splits = by_split(stored)
@@ -86,10 +96,13 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
         if keywords == live.description.keywords and (not changed or _was_refused(folder, live.version, marker)):
             return None
 
-        lesson = lesson_from(path, splits, keywords, live.description.settings, live.description.encoder, changed)
+        settings, encoder = live.description.settings, live.description.encoder
+        splits = {split: restamped(engine, own) for split, own in splits.items()}
+        splits, problems = _usable(path, splits, settings, encoder, may_be_blind=False)
+        lesson = lesson_from(path, splits, keywords, settings, encoder, changed)
         model, record = next_version(with_keywords(live, keywords), parent, lesson)
         record = replace(record, seen=marker)
-        return Version(save_version(folder, model, record), record.promoted, record)
+        return Version(save_version(folder, model, record), record.promoted, record, problems)
 
 
 def first_version(lesson: TrainingSet, settings: Settings) -> tuple[Model, Record]:
@@ -134,6 +147,21 @@ def lesson_from(
     return TrainingSet(
         examples[:count], [case.id in changed for case in cases[:count]], examples[count:], reader, encoder
     )
+
+
+def _usable(
+    path: Path, splits: dict[Split, list[StoredCase]], settings: Settings, encoder: EncoderId | None, may_be_blind: bool
+) -> tuple[dict[Split, list[StoredCase]], tuple[Problem, ...]]:
+    """The splits that teach, without the images that are missing or have changed, and a problem for each such case."""
+    stored, count = splits[Split.TRAIN] + splits[Split.VALIDATION], len(splits[Split.TRAIN])
+    if not any(item.case.images for item in stored):
+        return splits, ()
+    extractor = Extractor(encoder or EncoderId.from_name(settings.encoder), path / FEATURES)
+    usable, problems = with_usable_images(stored, extractor)
+    had, has = (any(item.case.images for item in own[:count]) for own in (stored, usable))
+    if had and not has and not may_be_blind:
+        raise ImageError(f"there is no image left to learn from. {problems[0].error}")
+    return splits | {Split.TRAIN: usable[:count], Split.VALIDATION: usable[count:]}, tuple(problems)
 
 
 def _was_refused(folder: Path, live: int, marker: Marker) -> bool:

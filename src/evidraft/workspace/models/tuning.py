@@ -18,7 +18,7 @@ def tune_writer(workspace: Path, writer: str, adapter: Path, epochs: int) -> int
     engine = connect(workspace / DATABASE)
     model = LiveModel(workspace, engine).trained().model
     with transaction(engine) as store:
-        cases = [item.case for item in by_split(list(store.cases().values()))[Split.TRAIN] if item.case.caption]
+        cases = [item.case for item in by_split(store.sampled_cases())[Split.TRAIN] if item.case.caption]
     if len({case.patient for case in cases}) < MIN_PATIENTS:
         raise WorkspaceError(f"tuning needs signed reports of at least {MIN_PATIENTS} patients who are not held out")
     return tune(writer, lessons_from(cases, model), adapter, epochs, model.description.settings.seed)

@@ -41,6 +41,13 @@ def save_version(folder: Path, model: Model, record: Record) -> int:
         RECORD: record.as_json(),
         WEIGHTS: save({name: tensor.contiguous() for name, tensor in model.state_dict().items()}),
     }
+    try:
+        return _write_version(folder, files)
+    except OSError as error:
+        raise WorkspaceError(f"{folder} cannot be written: {error.strerror}. The live version stays") from None
+
+
+def _write_version(folder: Path, files: dict[str, bytes]) -> int:
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
         staged = Path(scratch) / "version"

@@ -12,7 +12,7 @@ from itertools import groupby, repeat
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Executable, bindparam, delete, func, insert, select, true
+from sqlalchemy import Connection, Engine, Executable, bindparam, delete, func, insert, select, true, update
 from sqlalchemy.dialects.sqlite import insert as upsert
 
 from evidraft.cases import Case, Split, Stack, patient_splits
@@ -22,10 +22,10 @@ from evidraft.findings import Finding
 from evidraft.formats.dicom.uids import Uids
 from evidraft.images.sampling import sample_of, sampled
 from evidraft.images.stored import FileState, StoredView
-from evidraft.parallel import batches
+from evidraft.parallel import batches, in_threads
 from evidraft.reading.vocabulary import Keyword, key_of
 from evidraft.workspace.storage.database import begun, home_of
-from evidraft.workspace.storage.folder import UPLOADS
+from evidraft.workspace.storage.folder import UPLOADS, is_read_only
 from evidraft.workspace.storage.reviews import LATEST, UNSIGNED, ReviewStore, among
 from evidraft.workspace.storage.schema import answers, cases, images, keywords, reports, templates
 from evidraft.workspace.storage.views import AS_TEXT, image_rows, recorded
@@ -177,6 +177,12 @@ class Store:
                 self.reviews.import_answers(new.case, new.feedback)
         self.reviews.log_changes([new.case.id for new, _ in changed])
 
+    def put_stamps(self, views: Sequence[tuple[str, StoredView]]) -> None:
+        """Each view comes with its case's id."""
+        own = update(images).where(images.c.case_id == bindparam("id"), images.c.digest == bindparam("content"))
+        rows = [{"id": case_id, "content": view.digest, "stamp": view.stamp} for case_id, view in views]
+        self._write(own, rows)
+
     def sign(self, case: Case, feedback: Feedback | None = None) -> int:
         """Adds the case's report to its history, and ends whatever work was under way on it."""
         if not (case.caption and case.reviewer):
@@ -258,3 +264,16 @@ def _report_row(case: Case, feedback: Feedback | None) -> dict[str, Any]:
 def transaction(engine: Engine, writing: bool = False) -> Iterator[Store]:
     with begun(engine, writing) as connection:
         yield Store(connection)
+
+
+def restamped(engine: Engine, stored: Sequence[StoredCase]) -> list[StoredCase]:
+    """Records the stamps of files that are as they were imported. After a copy or an upgrade, each is read once."""
+    found, touched = [], []
+    for item, views in zip(stored, in_threads(lambda own: [v.restamped() for v in own.views], stored), strict=True):
+        own = [(item.case.id, view) for view, old in zip(views, item.views, strict=True) if view != old]
+        found.append(replace(item, stamps=tuple(view.stamp for view in views)) if own else item)
+        touched += own
+    if touched and not is_read_only(home_of(engine)):
+        with transaction(engine, writing=True) as store:
+            store.put_stamps(touched)
+    return found

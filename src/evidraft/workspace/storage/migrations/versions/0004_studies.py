@@ -1,5 +1,7 @@
 """A study's date, description, stacks and issuer; what tells that an image has changed or moved; work's author."""
 
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -31,6 +33,16 @@ def upgrade() -> None:
     home = Path(str(database.engine.url.database)).parent
     database.exec_driver_sql("UPDATE cases SET home = ?", (str(home),))
     _follow_moves(database, home)
+    _encode_again(database, home / "features.sqlite")
+
+
+def _encode_again(database: sa.Connection, cache: Path) -> None:
+    """Pixel padding no longer counts for a DICOM image's window. The features of pictures still hold."""
+    digests = [tuple(row) for row in database.exec_driver_sql("SELECT digest FROM images WHERE uids IS NOT NULL")]
+    if digests and cache.exists():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(cache, timeout=60)) as features, features:
+            features.execute("PRAGMA secure_delete = ON")
+            features.executemany("DELETE FROM features WHERE digest = ?", digests)
 
 
 def _follow_moves(database: sa.Connection, home: Path) -> None:
