@@ -129,6 +129,11 @@ def test_a_column_for_each_label(read):
     assert read(lines, "a.jsonl").cases[0].keywords == ("Edema",)
 
 
+@pytest.mark.parametrize("mark", ["1", "1.00", "1,0", "1.0E+00", "-1", "\N{MINUS SIGN}1.0", "(1)", "Yes", "x"])
+def test_a_label_as_spreadsheets_write_it(read, mark):
+    assert read(f"image;Other;Rare\na.png;{mark};0,0\n").cases[0].keywords == ("Other",)
+
+
 def test_flags_beside_reports_are_no_labels(read):
     assert read("id,report,teaching,biopsy\n1,A mass.,1,0\n").cases[0].keywords is None
     assert read("id,report,Mass,Pleural Other\n1,A mass.,1,1\n").cases[0].keywords == ("Mass", "Pleural Other")

@@ -26,8 +26,8 @@ MOST_TITLE_ROWS = 20
 MOST_OTHER_KEYS = 2000  # of JSON objects, which may each bring new ones
 MOST_BYTES = 512 * 2**20  # unpacked
 TRUTHS = {
-    **dict.fromkeys(("yes", "y", "true", "x", "1", "1.0", "1,0", "1.00"), True),
-    **dict.fromkeys(("no", "n", "false", "0", "0.0", "0,0", "0.00"), False),
+    **dict.fromkeys(("yes", "y", "true", "x", "1", "1.0"), True),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0"), False),
 }
 _TEXT, _JSON_LINES, _WORKBOOKS = (".csv", ".tsv", ".txt", ".tab"), (".jsonl", ".ndjson", ".json"), (".xlsx", ".xlsm")
 _OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")

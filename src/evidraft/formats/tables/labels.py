@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
 
 from evidraft.errors import TableError
 from evidraft.formats.columns import heading_key
@@ -18,12 +20,11 @@ COMMON_FINDINGS = frozenset(
     | {"cataract", "glaucoma", "retinopathy", "stone", "polyp", "tear"}
 ) - {"markings", "airspace"}
 
-# An uncertain label counts: the report raises that finding, as "possible" does.
-_UNCERTAIN = ("-1", "-1.0", "-1,0", "-1.00")
-_HOLDS = {
-    **TRUTHS,
-    **dict.fromkeys((*_UNCERTAIN, "uncertain", "present", "positive", "✓", "✔"), True),
-    **dict.fromkeys(("", "-", "none", "absent", "negative"), False),
+_MARKS = {
+    **{word: int(truth) for word, truth in TRUTHS.items()},
+    **dict.fromkeys(("present", "positive", "✓", "✔"), 1),
+    **dict.fromkeys(("", "-", "none", "absent", "negative"), 0),
+    **dict.fromkeys(("uncertain", "(1)", "(1.0)"), -1),  # a spreadsheet's accounting format
 }
 # Columns of 0 and 1 that are no labels. "Age related macular degeneration" is one, so a long word must not follow.
 _BOOKKEEPING = re.compile(
@@ -45,19 +46,18 @@ def label_columns(table: Table, chosen: Sequence[str] = ()) -> list[int]:
         return [at for at, heading in enumerate(table.others) if heading_key(heading) in keys]
     if "keywords" in table.taken:
         return []
-    found, marks = [], set[str]()
-    for at, heading in enumerate(table.others):
-        is_finding = _names_a_finding(heading)
-        if not is_finding and _BOOKKEEPING.search(key_of(heading)):
-            continue
-        cells = Counter(cell.casefold() for row in table.rows if (cell := row.other(at)))
-        stray = sum(count for cell, count in cells.items() if cell not in _HOLDS)
-        if cells and (not stray or (is_finding and 2 * stray < cells.total())):
-            found.append(at)
-            marks |= cells.keys() | ({""} if cells.total() < len(table.rows) else set())
-    if table.taken.keys() & TEXTS and not any(_names_a_finding(table.others[at]) for at in found):
+    counts = {
+        at: Counter(_mark(cell) for row in table.rows if (cell := row.other(at)))
+        for at, heading in enumerate(table.others)
+        if _names_a_finding(heading) or not _BOOKKEEPING.search(key_of(heading))
+    }
+    # A few stray cells are to be named, and must not pass the whole column over.
+    findings = {at for at, own in counts.items() if _names_a_finding(table.others[at]) and _is_mostly(own, 0.5)}
+    found = [at for at, own in counts.items() if at in findings or _is_mostly(own, 0.99 if findings else 1)]
+    if table.taken.keys() & TEXTS and not findings:
         return []
-    if len(found) > 1 and len(table.rows) > 1 and marks & {*_UNCERTAIN} and all(_HOLDS.get(mark) for mark in marks):
+    is_signed = all(counts[at][1] + counts[at][-1] == len(table.rows) for at in found)
+    if len(found) > 1 and len(table.rows) > 1 and is_signed and any(counts[at][-1] for at in found):
         raise TableError(
             f"{table.name}: the label columns {quoted(table.others[at] for at in found)} hold -1 and never 0 or a "
             "blank, so -1 may mean absent or uncertain; write 0 for absent"
@@ -66,7 +66,7 @@ def label_columns(table: Table, chosen: Sequence[str] = ()) -> list[int]:
 
 
 def are_labels(cells: Iterable[str]) -> bool:
-    return all(cell.casefold() in _HOLDS for cell in cells)
+    return all(_mark(cell) is not None for cell in cells)
 
 
 def row_labels(table: Table, row: Row, places: Iterable[int]) -> tuple[str, ...] | None:
@@ -76,14 +76,27 @@ def row_labels(table: Table, row: Row, places: Iterable[int]) -> tuple[str, ...]
 
 
 def holding(cells: Mapping[str, str], where: str) -> tuple[str, ...]:
-    """Of the labels with their cells, those that hold."""
+    """Of the labels with their cells, those that hold. An uncertain one does: the report raises that finding."""
     for label, cell in cells.items():
-        if cell.casefold() not in _HOLDS:
+        if _mark(cell) is None:
             raise TableError(
                 f"{where}: the label '{label}' must be 1, 0, -1 or blank, not '{cell[:40]}'; "
-                "if it is no label, choose the labels with --column 'keywords=A;B'"
+                "if it is no label, choose the labels with --column 'keywords=A;B', or none with 'keywords=-'"
             )
-    return tuple(term(label) for label, cell in cells.items() if _HOLDS[cell.casefold()])
+    return tuple(term(label) for label, cell in cells.items() if _mark(cell))
+
+
+@lru_cache(maxsize=256)
+def _mark(cell: str) -> int | None:
+    """1, 0 or -1, however it is written, and None for anything else."""
+    with suppress(ValueError):
+        number = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-"))
+        return int(number) if number in (1, 0, -1) else None
+    return _MARKS.get(cell.casefold())
+
+
+def _is_mostly(marks: Counter[int | None], share: float) -> bool:
+    return marks.total() - marks[None] >= share * marks.total() > 0
 
 
 def _names_a_finding(heading: str) -> bool:
