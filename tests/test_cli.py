@@ -53,3 +53,11 @@ def test_a_mistake_gets_one_line_that_names_its_cause(cli, trained, table, tmp_p
     status, out, err = cli(*(argument.format(**places) for argument in arguments.split()))
     assert (status, out, err.count("\n")) == (1, "", 1) and cause in err
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("command", ["draft", "evaluate"])
+def test_a_tables_images_may_lie_elsewhere(cli, trained, phantoms, table, command):
+    image = phantoms[200].images[0]
+    cases = table(("image", "keywords"), (image.name, "nodule"))
+    assert cli(command, trained.path, cases)[0] == 1
+    assert cli(command, trained.path, cases, "--images", image.parent)[0] == 0

@@ -19,7 +19,7 @@ import typer
 import evidraft
 from evidraft.cases import Case, Problem
 from evidraft.cli import exporting, importing, simulation, upkeep, wording, writers
-from evidraft.cli.common import ColumnOption, Folder, pairs, warn
+from evidraft.cli.common import ColumnOption, Folder, ImagesOption, note_all, pairs, warn
 from evidraft.errors import EvidraftError
 from evidraft.formats.reports import Submission
 from evidraft.settings import Settings, Writer
@@ -59,6 +59,7 @@ def train(
     """Train the next model version."""
     with _results_alone():
         trained = evidraft.Workspace(workspace).train(Settings(encoder, seed), cluster)
+    note_all(trained.problems)
     if trained.proposal:
         print(
             f"The cases have no keywords, so those in {trained.proposal} were used. Edit it and train again.",
@@ -87,6 +88,7 @@ def draft(
     as_json: AsJson = False,
     writer: WriterOption = Writer.CHECKED,
     column: ColumnOption = None,
+    images: ImagesOption = None,
     submission: Annotated[Path | None, typer.Option(help="Also write an ImageCLEFmedical submission file.")] = None,
     task: Annotated[Submission, typer.Option(help="The submission's task.")] = Submission.CAPTIONS,
     cluster: Cluster = None,
@@ -109,6 +111,7 @@ def draft(
             resume,
             say,
             rest_normal,
+            images=images,
         ):
             failed |= isinstance(result, Problem)
             if submission and not isinstance(result, Problem):
@@ -163,11 +166,12 @@ def evaluate(
     as_json: AsJson = False,
     writer: WriterOption = Writer.CHECKED,
     column: ColumnOption = None,
+    images: ImagesOption = None,
 ) -> None:
     """Score the live model, beside one constant report."""
     from evidraft.cli.display import show_evaluation
 
-    evaluation = evidraft.Workspace(workspace).evaluate(table, writer, pairs(column, "--column"))
+    evaluation = evidraft.Workspace(workspace).evaluate(table, writer, pairs(column, "--column"), images=images)
     if as_json:
         print(json.dumps(asdict(evaluation)))
     else:
@@ -201,6 +205,7 @@ def learn(workspace: Folder, encoder: FirstEncoder = Settings.encoder) -> None:
     if version is None:
         print("nothing new to learn from")
     else:
+        note_all(version.problems)
         print(f"model {version.number} {'is live' if version.live else 'stays unused'}: {version.record.reason}")
 
 

@@ -1,6 +1,7 @@
 """The arguments that several commands share, and how a command reports what it left out."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,6 +45,14 @@ def finish(summary: str, problems: list[Problem], verbose: bool = False) -> None
         warn(message)
     print(f"{summary}, {len(problems)} left out")
     raise typer.Exit(bool(problems))
+
+
+def note_all(problems: Iterable[Problem]) -> None:
+    """What a command that has succeeded had to do without."""
+    from evidraft.formats.intake import by_cause
+
+    for message in by_cause(problems):
+        warn(message, "note")
 
 
 def warn(message: str, kind: str = "error") -> None:

@@ -31,7 +31,7 @@ from evidraft.workspace.reviewers import Reviewers
 from evidraft.workspace.storage.cases import StoredCase, transaction
 from evidraft.workspace.storage.database import connect
 from evidraft.workspace.storage.folder import DATABASE, MODELS, RETRIEVED
-from evidraft.workspace.uploading import upload
+from evidraft.workspace.uploading import Uploaded, upload
 
 if TYPE_CHECKING:
     from evidraft.drafting.results import Result
@@ -87,7 +87,7 @@ class Workspace:
                 return import_cases(connect(Path(scratch, DATABASE)), found, table, dry_run, overwrite)
         return import_cases(self._create(), found, table, dry_run, overwrite)
 
-    def upload(self, files: Sequence[tuple[str, BinaryIO]]) -> Imported:
+    def upload(self, files: Sequence[tuple[str, BinaryIO]]) -> Uploaded:
         """Adds images, each with its file's name, and keeps them in the workspace."""
         return upload(self.path, self._database(), files)
 

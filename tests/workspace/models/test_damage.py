@@ -132,3 +132,13 @@ def test_a_damaged_cache_never_gives_wrong_features_and_fills_again(tmp_path):
         assert all(all(map(torch.equal, found[digest], given[digest])) for digest in found)
         cache.put(given)
         assert cache.get(given).keys() == given.keys()
+
+
+def test_the_commands_name_the_images_that_they_passed_over(small, hasty, cli, monkeypatch):
+    workspace, (changed, other, *_) = small
+    shutil.copy(other.images[0], changed.images[0])
+    monkeypatch.setattr("evidraft.cli.Settings", lambda *_: hasty)
+    for command in ("train", "learn"):
+        status, _, notes = cli(command, workspace.path)
+        assert status == 0 and re.search(f"note: {changed.id}: .*changed.*passed over", notes)
+        workspace.sign(other.id, "A left nodule.", "a")
