@@ -1,6 +1,7 @@
 """A pretrained model as a workspace's writer."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -23,6 +24,7 @@ from evidraft.learning.lora import IGNORED, PromptedSentence, lesson_loss, lesso
 from evidraft.reading.resolving import answers_of
 from evidraft.reading.vocabulary import Keyword
 from evidraft.workspace.models.weights import load_version
+from evidraft.workspace.models.writer import Pretrained, Writers
 
 SMOL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
@@ -166,6 +168,28 @@ def test_tuning_teaches_and_a_backup_keeps_it_and_forgetting_deletes_it(tiny, ph
     assert workspace.writers().current().label == "tiny"
 
 
+def test_a_name_stays_at_the_commit_that_was_chosen(tiny, tmp_path, monkeypatch):
+    home, (first, later) = tmp_path / "hub/models--some--writer", ("a" * 40, "b" * 40)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(home.parent))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    (home / "refs").mkdir(parents=True)
+
+    def publish(commit):
+        shutil.copytree(tiny, home / "snapshots" / commit)
+        (home / "refs/main").write_text(commit)
+
+    writers = Writers(tmp_path)
+    publish(first)
+    (adapter := tmp_path / "writer/adapter-0").mkdir(parents=True)
+    released = {"format": 1, "model": "some/writer", "adapter": adapter.name, "sentences": 5}
+    (tmp_path / "writer/writer.json").write_text(json.dumps(released))
+    assert writers.use("some/writer") == Pretrained("some/writer", adapter, 5, first)
+    publish(later)
+    writers.untune()
+    assert writers.current().author.model.name_or_path.endswith(first)
+    assert writers.use("some/writer").revision == later
+
+
 def test_mistakes_are_named_and_change_nothing(small, tiny, tmp_path):
     writers = small.writers()
     with pytest.raises(EvidraftError, match="no pretrained writer"):
@@ -175,7 +199,7 @@ def test_mistakes_are_named_and_change_nothing(small, tiny, tmp_path):
         with pytest.raises(EvidraftError, match="cannot be loaded"):
             writers.use(wrong)
     assert writers.current() == chosen
-    for stored, message in (("[", "damaged"), ('{"format": 2}', "newer evidraft")):
+    for stored, message in (("[", "damaged"), ('{"format": 3}', "newer evidraft")):
         (small.path / "writer/writer.json").write_text(stored)
         with pytest.raises(EvidraftError, match=message):
             small.draft(Case("a"), yes="nodule")
