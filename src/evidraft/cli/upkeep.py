@@ -1,13 +1,17 @@
 """Commands that look after a workspace: its versions, reviewers, keywords, patients and backups."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import evidraft
-from evidraft.cli.common import Folder
+from evidraft.cli.common import Folder, note_all, printable
+
+if TYPE_CHECKING:
+    from evidraft.workspace.forgetting import Forgotten
 
 app = typer.Typer()
 reviewers = typer.Typer(help="Give and revoke reviewers' tokens.", no_args_is_help=True, rich_markup_mode=None)
@@ -53,22 +57,37 @@ def backup(workspace: Folder, out: Annotated[Path, typer.Argument(help="A folder
 def forget(
     workspace: Folder,
     patient: Annotated[str, typer.Argument(help="As the worklist and exports name them.")],
+    issuer: Annotated[str, typer.Option(help="Who gave the id, where several issuers have given the same.")] = "",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be deleted.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
-    """Delete a patient whole, and replace every model version by one trained without them."""
+    """Delete a patient whole, and replace every model version by one trained without them. It first shows what goes."""
+    opened = evidraft.Workspace(workspace)
+    for line in _described(opened.forget(patient, issuer, dry_run=True)):
+        print(printable(line), file=sys.stdout if dry_run else sys.stderr)
+    if dry_run:
+        return
     if not yes:
-        typer.confirm("Delete this patient's cases and every model version for good?", abort=True, err=True)
-    forgotten = evidraft.Workspace(workspace).forget(patient)
-    if forgotten.outside:
-        print(
-            f"note: {len(forgotten.outside)} of their image files are outside the workspace, and stay", file=sys.stderr
-        )
-    if forgotten.untuned:
-        print(
-            "note: the writer's tuned weights are deleted too; `evidraft writer tune` makes new ones", file=sys.stderr
-        )
+        typer.confirm("Delete all this for good?", abort=True, err=True)
+    forgotten = opened.forget(patient, issuer)
+    note_all(forgotten.problems)
     model = f"model {forgotten.model} was trained without them" if forgotten.model else "there is no model"
     print(f"{forgotten.cases} cases deleted; {model}")
+
+
+def _described(planned: "Forgotten") -> Iterator[str]:
+    yield "To be deleted:"
+    yield f"  {planned.cases} cases, with {planned.reports} reports: {', '.join(planned.ids)}"
+    if planned.keywords:
+        yield f"  keywords that no other patient has: {'; '.join(planned.keywords)}"
+    if planned.files:
+        yield f"  {len(planned.files)} image files in the workspace that no other case uses"
+    if planned.versions:
+        yield f"  model versions: {', '.join(map(str, planned.versions))}"
+    if planned.untuned:
+        yield "  the writer's tuned weights; `evidraft writer tune` makes new ones"
+    if planned.outside:
+        yield f"{len(planned.outside)} of their image files are outside the workspace, and stay."
 
 
 @reviewers.command()

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import BinaryIO
 
-from filelock import FileLock
 from sqlalchemy import Engine
 
 from evidraft.cases import Problem
@@ -18,7 +17,7 @@ from evidraft.formats.intake import Intake
 from evidraft.images.files import DICOM_SUFFIXES, PICTURE_SUFFIXES, is_dicom
 from evidraft.workspace.importing import Imported, import_cases
 from evidraft.workspace.storage.cases import transaction
-from evidraft.workspace.storage.folder import UPLOADS
+from evidraft.workspace.storage.folder import UPLOADS, uploads_lock
 
 LONGEST_NAME = 200  # bytes
 DEEPEST = 8  # folders of a name that are kept
@@ -34,7 +33,7 @@ def upload(path: Path, engine: Engine, files: Sequence[tuple[str, BinaryIO]]) ->
     """As importing a folder of these files, whose names may hold folders. Those that no case uses are not kept."""
     home = path.resolve() / UPLOADS
     home.mkdir(exist_ok=True)
-    with FileLock(path / "uploads.lock"):
+    with uploads_lock(path):
         batch = Path(tempfile.mkdtemp(dir=home, prefix=""))
         try:
             problems = [problem for name, content in files if (problem := _keep(batch, name, content))]

@@ -199,12 +199,15 @@ class Workspace:
 
         return label(self.path, self._database(), read_sources(source, columns))
 
-    def forget(self, patient: str) -> "Forgotten":
-        """Deletes a patient's cases, history and features, and replaces every version by one trained without them."""
+    def forget(self, patient: str, issuer: str = "", dry_run: bool = False) -> "Forgotten":
+        """Deletes a patient's cases, history and features, and replaces every version by one trained without them.
+
+        Keywords that no other patient has go too. With `dry_run`, it only says what it would delete.
+        """
         engine = self._database()
         from evidraft.workspace.forgetting import forget
 
-        return forget(self.path, engine, patient)
+        return forget(self.path, engine, patient, issuer, dry_run)
 
     def back_up(self, out: str | PathLike[str]) -> None:
         """Copies the workspace, which may be in use, to a new folder."""

@@ -68,7 +68,8 @@ def test_missing_and_changed_images_are_named_and_stop_no_training(small, hasty)
     assert workspace.versions()[0].record.fitted_on == 5
     workspace.sign(other.id, "A left nodule.", "a")
     assert workspace.learn().problems == problems
-    assert workspace.forget(other.patient).model == 3
+    forgotten = workspace.forget(other.patient)
+    assert (forgotten.model, forgotten.problems) == (3, problems)
 
 
 def test_an_archive_that_is_gone_stops_training_but_no_deletion(small, hasty, tmp_path):

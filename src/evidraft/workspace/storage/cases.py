@@ -144,15 +144,12 @@ class Store:
         found = recorded(row[0], self._home, row[1]) if row else None
         return StoredView(found.paths[0], found.digests[0], found.stamps[0]) if found and found.paths else None
 
-    def digests(self, case_ids: Collection[str]) -> Sequence[str]:
+    def digests(self, case_ids: Collection[str] | None = None) -> Sequence[str]:
         return self._execute(select(images.c.digest).where(among(images.c.case_id, case_ids))).scalars().all()
 
     def uploaded_files(self) -> set[Path]:
         paths = self._execute(select(images.c.path).where(images.c.path.contains(UPLOADS))).scalars()
         return {self._home / path for path in paths}
-
-    def delete_patient(self, patient: str) -> None:
-        self._execute(delete(cases).where(cases.c.patient == patient))
 
     def delete_cases(self, case_ids: Collection[str]) -> None:
         self._write(delete(cases).where(cases.c.id == bindparam("own")), [{"own": own} for own in case_ids])

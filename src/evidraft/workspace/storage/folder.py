@@ -27,6 +27,11 @@ def deletion_lock(workspace: Path) -> FileLock:
     return _lock(workspace, "deletion.lock")
 
 
+def uploads_lock(workspace: Path) -> FileLock:
+    """Held while uploaded images are added or removed."""
+    return _lock(workspace, "uploads.lock")
+
+
 def is_read_only(workspace: Path) -> bool:
     return not is_writable(workspace / DATABASE)
 
