@@ -1,5 +1,6 @@
 """Importing a case again whose views have grown, moved or changed."""
 
+import io
 import os
 import shutil
 import sqlite3
@@ -144,3 +145,33 @@ def test_a_workspace_that_moved_with_its_images_finds_them(tmp_path, home):
         assert {view.state() for item in found for view in item.views} == {FileState.SAME}
         Workspace(new / home).import_cases(Case("a.png", caption="Clear."))
         new = shutil.move(new, new.with_name(f"{new.name}er"))
+
+
+def test_two_rows_with_one_id_and_other_reports_are_named(workspace, tmp_path):
+    rows = [Case("a", images=(picture(tmp_path / f"{n}.png", n),), caption=f"Report {n}.") for n in (0, 90)]
+    assert [own.error for own in workspace.import_cases(rows).problems] == [
+        "this id is used twice, for different cases"
+    ]
+
+
+def upload(workspace, *files):
+    return workspace.upload([(file.name, io.BytesIO(file.read_bytes())) for file in files])
+
+
+def test_an_upload_in_batches_is_one_study(workspace, tmp_path):
+    workspace.import_cases([])
+    scout = write(tmp_path / "scout", SeriesInstanceUID="2.25.1.2", Modality="CT", SeriesDescription="Scout")
+    series = write_series(tmp_path, 12)
+    outcomes = [upload(workspace, *batch) for batch in ([scout], series[::2], series[1:6], series[6:])]
+    assert [(own.problems, list(own.refs)) for own in outcomes] == [([], ["2.25.1"])] * 4
+    [case] = workspace.cases()
+    assert [view.read_bytes() for view in case.images] == [file.read_bytes() for file in series]
+    assert sorted(workspace.path.glob("uploads/*/*")) == sorted(case.images)
+
+
+@pytest.mark.parametrize("name", ["a.jfif", "a.jpe"])
+def test_another_picture_of_the_same_name_is_another_case(workspace, tmp_path, name):
+    workspace.import_cases([])
+    outcomes = [upload(workspace, picture(tmp_path / name, angle)) for angle in (0, 90, 90, 0)]
+    assert [(own.added, own.problems) for own in outcomes] == [(1, []), (1, []), (0, []), (0, [])]
+    assert (outcomes[2].refs, outcomes[3].refs) == (outcomes[1].refs, outcomes[0].refs)

@@ -28,6 +28,7 @@ from evidraft.workspace.work import Feedback
 
 SHOWN = 5  # cases in an outcome
 _ROUNDED = re.compile(r"\d([.,]\d+E\+?|E\+)\d\d?$", re.IGNORECASE)  # as a spreadsheet saves a long number
+_TWICE = "this id is used twice, for different cases"
 _OWN_IDS, _OVERWRITE = "give other cases ids of their own with --prefix", "or correct these with --overwrite"
 
 
@@ -109,7 +110,9 @@ class _Writing:
         try:
             new, kept, change = joined(item, old)
         except ImageError as error:
-            return _problem(row, f"{error}; {_OWN_IDS}" if str(error) == FOREIGN else str(error))
+            if str(error) != FOREIGN:
+                return _problem(row, str(error))
+            return _problem(row, _TWICE if row.id in self._first else f"{error}; {_OWN_IDS}")
         is_unlabelled = row.id in self._left_blank and self._states_a_finding(row)
         new = _merged(replace(new, case=replace(new.case, keywords=None)) if is_unlabelled else new, kept, self._named)
         if is_unlabelled and new.case.keywords == () and not new.case.reviewer:  # from an earlier import of this row
@@ -119,7 +122,7 @@ class _Writing:
         except AnswerError as error:
             return _problem(row, str(error))
         if self._uses[row.id] > 1 and self._first.setdefault(row.id, new) != new:
-            return _problem(row, "this id is used twice, for different cases")
+            return _problem(row, _TWICE)
         if old and not self._overwrite and is_other_patient(item, old):
             return _problem(row, f"the workspace has this id for another patient; {_OWN_IDS}, {_OVERWRITE}")
         if row.id in foreign and new != old:

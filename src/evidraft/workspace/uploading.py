@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from sqlalchemy import Engine
 
-from evidraft.cases import Problem
+from evidraft.cases import Case, Problem
 from evidraft.errors import ImageError, TableError
 from evidraft.formats.folders import read_folder
 from evidraft.formats.intake import Intake
@@ -40,6 +40,7 @@ def upload(path: Path, engine: Engine, files: Sequence[tuple[str, BinaryIO]]) ->
             found = Intake()
             with suppress(TableError):  # it holds no image, and each file has its problem
                 found = read_folder(batch)
+            found.rename(_free_ids(engine, found.cases))
             outcome = import_cases(engine, found, [])
         finally:
             _remove_unused(home, engine)
@@ -80,6 +81,18 @@ def _free_place(batch: Path, parts: Sequence[str]) -> Path:
         copy += 1
         file = batch.joinpath(str(copy), *parts)
     return file
+
+
+def _free_ids(engine: Engine, cases: Sequence[Case]) -> dict[str, str]:
+    """A picture whose name the workspace has for another gets an id from its content, so that it comes only once."""
+    from evidraft.images.pixels import file_digest  # a workspace of text needs no image library
+
+    digests = {
+        case.id: file_digest(case.images[0]) for case in cases if case.images[0].suffix.lower() in PICTURE_SUFFIXES
+    }
+    with transaction(engine) as store:
+        taken = {name: item.digests for name, item in store.cases(digests).items() if item.digests}
+    return {name: f"{name} ({digests[name][:8]})" for name, own in taken.items() if digests[name] not in own}
 
 
 def _remove_unused(home: Path, engine: Engine) -> None:
