@@ -176,7 +176,7 @@ def test_an_id_outranks_a_name(read, heading):
     assert read(f"Patient,{heading},caption\nA B,77,Text.\n").cases[0].patient == "77"
 
 
-@pytest.mark.parametrize("empty", ["NULL", "null", "N/A", "NA", "nan", "#N/A", "\\N", "None", "-", "unknown"])
+@pytest.mark.parametrize("empty", ["NULL", "null", "N/A", "NA", "nan", "NaT", "#N/A", "\\N", "None", "-", "unknown"])
 def test_words_for_an_empty_cell(read, tmp_path, empty):
     expected = [Case("1", images=(tmp_path / "a.png",))]
     assert read(f"id,image,patient,labels,report,split\n1,a.png{f',{empty}' * 4}\n").cases == expected
@@ -283,6 +283,17 @@ def test_images_are_found(read, files, tmp_path):
     for rows in ("id,image\na,a.png\n", "id,image\na,C:\\scans\\p1\\a.png\n", "id,label\na,mass\n"):
         assert read(rows, images=tmp_path / "elsewhere").cases[0].images == (other,)
     assert "say where they are with --images" in read("image\ngone.png\n").notes[-1]
+
+
+def test_a_path_from_another_machine_is_found_in_the_images_folder_that_it_names(read, files):
+    first, second = files("images/a.png", "images/b.png")
+    cases = read("image\nD:\\archive\\Images\\a.png\n/gone/scans/b.png\n").cases
+    assert cases[0].images == (first,) and cases[1].images != (second,)
+
+
+def test_an_addendum_ends_the_impression(read):
+    [case] = read("id,Findings,Conclusion,Addendum\n1,Clear.,No mass,A missed nodule.\n").cases
+    assert case.caption == "FINDINGS: Clear.\nIMPRESSION: No mass. A missed nodule."
 
 
 def test_no_image_is_guessed(read, files, tmp_path):

@@ -35,7 +35,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is right
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 # What databases, R, pandas and spreadsheets write for an empty cell.
 EMPTY = {
-    *("null", "(null)", "[null]", "<null>", "\\n", "na", "n/a", "<na>", "nan"),
+    *("null", "(null)", "[null]", "<null>", "\\n", "na", "n/a", "<na>", "nan", "nat"),
     *("#n/a", "#null!", "#ref!", "#value!", "#name?", "#div/0!", "#num!"),
 }
 

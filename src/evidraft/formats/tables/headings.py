@@ -56,7 +56,7 @@ CASE_COLUMNS = {
     "impression": (
         "impression, impressions, conclusion, conclusions, opinion, impression text, conclusion text, "
         "section impression, report impression, report conclusion, final impression, diagnostic impression, "
-        "radiologist impression, radiologist opinion, impression/conclusion, conclusion/impression",
+        "radiologist impression, radiologist opinion, impression/conclusion, conclusion/impression, addendum",
         *("summary", "assessment", "interpretation"),
     ),
     "split": ("split",),

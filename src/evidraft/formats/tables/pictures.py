@@ -41,14 +41,15 @@ def locate(names: Iterable[str], home: Path, folder: Path | None) -> dict[str, P
 
 
 def _searched(missing: dict[str, Path], folders: list[Path], taken: set[Path], is_chosen: bool) -> dict[str, Path]:
-    """A folder that the user chose may also stand for the start of a path, as when the images have moved."""
+    """As when the images have moved, a folder that the user chose, or one that a path names, stands for its start."""
     wanted = {name: _folded(file_and_frame(path)[0]) for name, path in missing.items()}
     ends, wholes = _index(folders, {parts[-1] for parts in wanted.values()})
-    found, moved = dict[str, Path](), dict[str, Path]()
+    found, moved, own_names = dict[str, Path](), dict[str, Path](), {folder.name.casefold() for folder in folders}
     for name, parts in wanted.items():
         into, files = found, ends.get(parts)
-        if not files and is_chosen:
-            into, files = moved, next(filter(None, (wholes.get(parts[at:]) for at in range(1, len(parts)))), None)
+        if not files:
+            starts = (at for at in range(1, len(parts)) if is_chosen or parts[at - 1] in own_names)
+            into, files = moved, next(filter(None, (wholes.get(parts[at:]) for at in starts)), None)
         if files and len(files) == 1:
             into[name] = resolved(view_of(Path(files[0]), file_and_frame(missing[name])[1]))
     # Two patients' view1.png must not both become the one that is there.
