@@ -17,6 +17,7 @@ from evidraft.reading.proposal import Proposed
 from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Vocabulary, key_of
 from evidraft.settings import Settings
+from evidraft.workspace.forgetting.unshared import unshared_names, without_names
 from evidraft.workspace.models.splits import by_split
 from evidraft.workspace.models.versions import ROLLBACK, version_numbers
 from evidraft.workspace.models.wording import live_keywords, live_phrasebook, proposals
@@ -35,7 +36,6 @@ from evidraft.workspace.storage.folder import (
     uploads_lock,
 )
 from evidraft.workspace.storage.traces import Trace, erase_traces, traces
-from evidraft.workspace.unshared import unshared_names, without_names
 
 # The files that evidraft has put there. A user may keep images of their own in a folder of the same name.
 _KEPT = {RETRIEVED: "????????-????-5???-????-????????????.dcm", UPLOADS: "????????/*"}
