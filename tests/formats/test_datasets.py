@@ -124,6 +124,11 @@ def test_mimic(lay_out):
             "valid_concepts_manual.csv": "ID,CUIs\nx,C0000002\n",
             "cui_mapping.csv": 'CUI,Canonical name\nC0000001,"Cyst, Simple"\n',
         },
+        {
+            "valid_captions.csv": "sep=;\nCaption; ID;\nCT, with a cyst.; x;\n",
+            "valid_concepts.csv": 'ID;CUIs\nx;"C0000001;C0000002"\n',
+            "cui_names.csv": "Name; CUI\nCyst, Simple ; C0000001\n",
+        },
     ],
 )
 def test_imageclef_and_roco(lay_out, files):
@@ -178,7 +183,7 @@ def test_an_appearance_is_that_of_the_innermost_part(lay_out):
     ],
 )
 def test_mimics_findings_under_any_heading(lay_out, report, caption):
-    listing = "dicom_id,study_id,subject_id,split\na,5,99,train\n"
+    listing = "dicom_id,study_id,subject_id,split\na,5.0,99,train\n"
     text = f" WET READ: ___ 8:00 PM\n Edema.\n ______\n     FINAL REPORT\n{report}\n"
     home = lay_out({"mimic-cxr-2.0.0-split.csv": listing, "files/p99/p99/s5.txt": text})
     assert read_sources(home).cases[0].caption == caption

@@ -3,19 +3,19 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from evidraft.cases import Case
 from evidraft.formats.datasets.layout import image_folder, main_file, read_table
 from evidraft.formats.intake import Intake
-from evidraft.formats.rows import read_text
+from evidraft.formats.rows import SEPARATORS, read_text, term
 from evidraft.formats.tables import split_named
 from evidraft.reading.vocabulary import Keyword, key_of
 
 CUI = re.compile(r"C\d{7}")
 _CAPTIONS = re.compile(r"(.*caption_prediction_)?(train|valid|test)_(?(1)labels|captions)\.csv")
-_HEADER = re.compile(r'"?id"?[,\t]"?caption"?', re.IGNORECASE)  # with more columns it is an ordinary case table
+# With more columns it is an ordinary case table.
+_HEADER = re.compile(r"^\W*(id\W+caption|caption\W+id)\W*?$", re.IGNORECASE | re.MULTILINE)
 
 
 def read(path: Path) -> Intake | None:
@@ -24,7 +24,7 @@ def read(path: Path) -> Intake | None:
         m for file in (sorted(path.glob("*.csv")) if path.is_dir() else [path]) if (m := _CAPTIONS.fullmatch(file.name))
     ]
     home = (path if path.is_dir() else path.parent).absolute()
-    named = [m for m in named if _HEADER.fullmatch(read_text(home / m[0]).partition("\n")[0].strip())]
+    named = [m for m in named if _HEADER.search(read_text(home / m[0])[:2000])]
     if not named:
         return None
     names, found = _concept_names(home), Intake()
@@ -49,11 +49,11 @@ def _concept_names(home: Path) -> dict[str, str]:
     """The table has a header in some years and none in others. A name that is taken is told apart by its CUI."""
     mapping = main_file(home, "*cui_mapping*.csv", "*cui_names*.csv")
     text = read_text(mapping) if mapping else ""
-    rows: Iterable[list[str]] = csv.reader(
-        io.StringIO(text), delimiter="\t" if "\t" in text.partition("\n")[0] else ","
-    )
+    separator = next((letter for letter in text if letter in SEPARATORS), ",")
+    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    pairs = (sorted(map(term, row[:2]), key=lambda cell: not CUI.fullmatch(cell)) for row in rows if row[1:])
     names, taken = {}, set()
-    for cui, name, *_ in (row for row in rows if len(row) > 1 and CUI.fullmatch(row[0])):
+    for cui, name in (pair for pair in pairs if CUI.fullmatch(pair[0])):
         names[cui] = f"{name} ({cui})" if key_of(name) in taken else name
         taken.add(key_of(name))
     return names

@@ -1,5 +1,6 @@
 """Finding and opening a data set's files."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -26,4 +27,8 @@ def read_json(path: Path) -> Any:
 def read_table(path: Path, *headings: str, optional: tuple[str, ...] = ()) -> list[Row]:
     """A table that must have all these columns."""
     columns = Columns({name: (name,) for name in headings + optional}, {name: name for name in headings})
-    return read_tables(path, columns)[0].rows
+    rows = read_tables(path, columns)[0].rows
+    for name in (name for name in headings if name.endswith("id")):  # pandas saves the id 12 as 12.0 beside a gap
+        for row in rows:
+            row.cells[name] = re.sub(r"^(\d+)\.0$", r"\1", row.cells[name])
+    return rows
