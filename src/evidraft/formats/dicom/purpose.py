@@ -12,10 +12,11 @@ _REJECTIONS = {"113001", "113037", "113038", "113039"}
 _DOSE = re.compile(
     r"\b(dose ?(report|info(rmation)?|record|summary|sheet|screen|page)|(patient|exam) ?(protocol|summary)"
     r"|dosisbericht|patientenprotokoll|rapport de dose|informe de dosis)\b"
+    r"|^(radiation |ct |total )?dos(e|is)$"
 )
-_PAPER = re.compile(r"\b(doses?|forms?|documents?|paperwork|requisition|request|referral|consent|worksheet|report)\b")
+_PAPER = re.compile(r"\b(forms?|documents?|paperwork|requisition|request|referral|consent|worksheet|report)\b")
 _LOCALIZER = re.compile(
-    r"(\b|aa\w*)(scouts?|locali[sz]ers?|topogramm?|surview|scano(gram)?|locator|loc)\b|^(mobi ?view )?survey\b"
+    r"(\b|aa\w*)(scouts?|locali[sz]ers?|topogramm?|surview|scano(gram)?|locator|loc|pilot)\b|^(mobi ?view )?survey\b"
 )
 _AFTER = re.compile(r"\b(post|after|no|without) \w+")  # "T2 post scout" is no scout
 _ACQUIRED_AS_VOLUMES = ("CT", "MR", "PT")
@@ -38,18 +39,22 @@ def purpose_of(dataset: Dataset) -> Purpose:
     modality, kinds = code(dataset, "Modality"), codes(dataset, "ImageType")
     storage = uid.UID(text(dataset, "SOPClassUID")).name
     is_captured = "Secondary Capture" in storage or "SCREEN SAVE" in kinds
-    words = " ".join(re.findall(r"[^\W\d_]+", text(dataset, "SeriesDescription").lower()))
-    if _DOSE.search(words) or not {"DOSE_INFO", "DOSE_REPORT", "CT_SOM5 PROT"}.isdisjoint(kinds):
-        return Purpose.DOSE
-    is_placed = "ImagePositionPatient" in dataset or "PerFrameFunctionalGroupsSequence" in dataset
-    if modality == "DOC" or code(dataset, "ConversionType") == "SD":
-        return Purpose.FORM
-    if is_captured and not is_placed and (named := _PAPER.search(words.replace("low dose", ""))):
-        return Purpose.DOSE if named[0].startswith("dose") else Purpose.FORM
-    if "LOCALIZER" in kinds or (modality in _ACQUIRED_AS_VOLUMES and _LOCALIZER.search(_AFTER.sub("", words))):
-        return Purpose.LOCALIZER
+    description = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text(dataset, "SeriesDescription"))  # as in "3PlaneLoc"
+    words = " ".join(re.findall(r"[^\W\d_]+", description.lower()))
     if modality in ("SEG", "RTDOSE"):
         return Purpose.MAP
+    if _DOSE.search(words) or not {"DOSE_INFO", "DOSE_REPORT", "CT_SOM5 PROT"}.isdisjoint(kinds):
+        return Purpose.DOSE
+    has_position = "ImagePositionPatient" in dataset or "PerFrameFunctionalGroupsSequence" in dataset
+    is_placed = has_position and "SCREEN SAVE" not in kinds  # a screen may carry the position of a slice
+    if modality == "DOC" or code(dataset, "ConversionType") == "SD":
+        return Purpose.FORM
+    if is_captured and _PAPER.search(words):
+        return Purpose.FORM
+    if is_captured and not is_placed and re.search(r"(?<!low )\bdoses?\b", words):
+        return Purpose.DOSE
+    if "LOCALIZER" in kinds or (modality in _ACQUIRED_AS_VOLUMES and _LOCALIZER.search(_AFTER.sub("", words))):
+        return Purpose.LOCALIZER
     if "For Processing" in storage or code(dataset, "PresentationIntentType") == "FOR PROCESSING":
         return Purpose.RAW
     # Ultrasound and radiography store real images as captures too, but under their own modality, or as film.
