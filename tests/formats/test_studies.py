@@ -14,6 +14,7 @@ from evidraft.images.sampling import MOST_VIEWS, sample_of, sampled
 
 CAPTURE = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "SeriesInstanceUID": "2.25.1.9"}
 SCOUT = {"Modality": "CT", "SeriesInstanceUID": "2.25.1.9", "ImageOrientationPatient": SAGITTAL}
+PLACED = SCOUT | {"ImagePositionPatient": [0, 0, 0]}
 
 
 def stacks_of(case):
@@ -138,9 +139,9 @@ def test_the_sample_is_bounded_and_covers_every_series_and_as_many_volumes_as_fi
         (CAPTURE | {"Modality": "CR", "ConversionType": "SD"}, "scanned form"),
         (CAPTURE | {"Modality": "US", "SeriesDescription": "Consent form"}, "scanned form"),
         ({"Modality": "DOC"}, "scanned form"),
-        (SCOUT | {"SeriesDescription": "Radiation Dose"}, "dose screen"),
-        (SCOUT | {"ImageType": ["DERIVED", "SECONDARY", "SCREEN SAVE"]}, "screen capture"),
-        (SCOUT | CAPTURE | {"SeriesDescription": "Request form"}, "scanned form"),
+        (PLACED | {"SeriesDescription": "Radiation Dose"}, "dose screen"),
+        (PLACED | {"ImageType": ["DERIVED", "SECONDARY", "SCREEN SAVE"]}, "screen capture"),
+        (PLACED | CAPTURE | {"SeriesDescription": "Request form"}, "scanned form"),
         *((SCOUT | {"SeriesDescription": name}, "localizer") for name in ("3PlaneLoc SSFSE", "ScoutView", "Pilot")),
         (SCOUT | {"ImageType": ["ORIGINAL", "PRIMARY", "LOCALIZER"]}, "localizer"),
         *(
@@ -164,7 +165,7 @@ def test_what_is_no_view_changes_nothing_and_is_counted(tmp_path, table, header,
         *(SCOUT | {"SeriesDescription": name} for name in ("Low dose chest", "T2 post scout", "Local recon")),
         *({"Modality": "DX", "SeriesDescription": name} for name in ("Skeletal survey", "Scout")),
         CAPTURE | {"Modality": "US"},
-        SCOUT | CAPTURE | {"SeriesDescription": "Full dose chest"},
+        PLACED | CAPTURE | {"SeriesDescription": "Full dose chest"},
         CAPTURE | {"Modality": "OT", "ConversionType": "DF"},
     ],
 )
