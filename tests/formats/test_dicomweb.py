@@ -66,6 +66,13 @@ def test_paging_token_filter_and_whole_series(cli, serve, tmp_path, monkeypatch)
     assert archive.retrievals() == 24
 
 
+def test_a_dose_screen_is_counted_and_not_retrieved(serve, tmp_path):
+    archive = Archive([2])
+    archive.studies["2.25.0"][1].SeriesDescription = "Dose Report"
+    notes = Workspace(tmp_path).import_cases(serve(archive)).notes
+    assert (notes, archive.retrievals()) == (["left out, since they are no views of the patient: dose screen (1)"], 1)
+
+
 def test_a_server_that_ignores_paging_does_not_loop(serve, tmp_path):
     outcome = Workspace(tmp_path).import_cases(serve(Archive(pages=False)))
     assert outcome.added == 2

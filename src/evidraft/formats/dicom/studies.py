@@ -48,7 +48,7 @@ def read_studies(files: Sequence[Path], folder: Path) -> Intake:
             named.append((study if uses[study] == 1 else f"{study}-{uses[study]}", headers, own))
     for reading in in_threads(lambda study: study_case(*study), track(named, "Reading studies")):
         found.extend(reading)
-    found.notes += left_out_notes((headers, own) for _, headers, own in named)
+    found.notes += left_out_notes(purpose for _, headers, own in named for purpose in left_out(headers, own).values())
     if alone := rejected.keys() - uses.keys():
         found.notes.append(f"rejection notes count only beside their images, which {len(alone)} studies lack here")
     return found
@@ -101,9 +101,9 @@ def left_out(headers: Mapping[Path, Header], rejected: Collection[str] = ()) -> 
     return {file: purpose for file, purpose in purposes.items() if purpose not in kept}
 
 
-def left_out_notes(studies: Iterable[tuple[Mapping[Path, Header], Collection[str]]]) -> list[str]:
-    """One line for a whole import, from each study's headers and rejected instances."""
-    counts = Counter(purpose for study in studies for purpose in left_out(*study).values())
+def left_out_notes(purposes: Iterable[Purpose]) -> list[str]:
+    """One line for a whole import."""
+    counts = Counter(purposes)
     listed = ", ".join(f"{purpose} ({counts[purpose]:,})" for purpose in Purpose if counts[purpose])
     return [f"left out, since they are no views of the patient: {listed}"] if counts else []
 

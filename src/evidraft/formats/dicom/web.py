@@ -18,9 +18,9 @@ from evidraft.cases import Problem
 from evidraft.errors import EvidraftError, ImageError, NoAnswerError, ServerError
 from evidraft.files import save
 from evidraft.formats.dicom.header import Header, header_of
-from evidraft.formats.dicom.purpose import rejected_by
+from evidraft.formats.dicom.purpose import Purpose, rejected_by
 from evidraft.formats.dicom.server import Server
-from evidraft.formats.dicom.studies import left_out, study_case
+from evidraft.formats.dicom.studies import left_out, left_out_notes, study_case
 from evidraft.formats.dicom.uids import derived_uuid
 from evidraft.formats.intake import Intake
 from evidraft.images.dicom import reading
@@ -65,14 +65,15 @@ class Client:
 
     def read_studies(self, folder: Path) -> Intake:
         """Saves into `folder` the instances that are views, and only those. A study that fails is a problem."""
-        found = Intake()
+        found, no_views = Intake(), list[Purpose]()
         for study in track(self._search(found.notes), "Retrieving studies"):
             try:
-                found.extend(self._read_study(study, folder))
+                found.extend(self._read_study(study, folder, no_views))
             except NoAnswerError:  # each further study would wait as long
                 raise
             except ServerError as error:
                 found.problems.append(Problem(study, str(error)))
+        found.notes += left_out_notes(no_views)
         return found
 
     def store(self, datasets: Sequence[Dataset]) -> None:
@@ -110,7 +111,8 @@ class Client:
             offset += len(page)
         raise ServerError(f"{self._host} has over {MOST_STUDIES:,} matching studies: narrow them with --filter")
 
-    def _read_study(self, study: str, folder: Path) -> Intake:
+    def _read_study(self, study: str, folder: Path, no_views: list[Purpose]) -> Intake:
+        """`no_views` gains the purpose of each instance that is left out."""
         found, headers, rejected = Intake(), dict[Path, Header](), set[str]()
         with self._asking():
             instances = self._client.retrieve_study_metadata(_checked(study))
@@ -126,7 +128,9 @@ class Client:
             if header:  # the file's name is derived, since a server's text must not choose a path
                 headers[folder / f"{derived_uuid(study, header.uids.instance)}.dcm"] = header
             found.skipped += header is None
-        for file in sorted(headers.keys() - left_out(headers, rejected).keys()):
+        unwanted = left_out(headers, rejected)
+        no_views += unwanted.values()
+        for file in sorted(headers.keys() - unwanted.keys()):
             if not file.exists():
                 uids, content = headers[file].uids, BytesIO()
                 with self._asking():
