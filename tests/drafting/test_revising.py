@@ -38,6 +38,11 @@ def test_a_sentence_that_the_reviewer_rewrote_or_dropped_stays_so():
     assert text == edit(CHEST.draft(before, rest_normal=True))
 
 
+def test_a_new_sentence_never_continues_a_half_typed_one():
+    new = RENAL.draft(["nephrectomy"])
+    assert following("There is no", "", new, RENAL.brief(["nephrectomy"]), RENAL.check)[0] == f"{new} There is no"
+
+
 def test_rest_normal_adds_the_routine_lines_to_an_edited_text():
     text = followed(RENAL, ["nephrectomy"], lambda draft: f"{draft} {OWN}", ["nephrectomy"], (False, True))
     assert text == f"{RENAL.draft(['nephrectomy'], rest_normal=True)} {OWN}"

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from evidraft.findings import Finding, Status
 from evidraft.reading.language import attributes, cues
 from evidraft.reading.reader import Reader
+from evidraft.reading.sections import sections_of
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 
 NAMES = """pleural effusion, pneumothorax, consolidation, fracture, hydronephrosis, nodule, pulmonary edema,
@@ -79,3 +80,7 @@ def test_any_text_is_read_without_an_error(texts):
 def test_a_denied_list_states_nothing_and_an_asserted_one_everything(names):
     assert READER.stated(f"No {', '.join(names)}.") == set()
     assert len(READER.stated(f"There is {' and '.join(names)}.")) == len(names)
+
+
+def test_stretches_of_one_section_do_not_run_into_each_other():
+    assert sections_of("Findings: No effusion\nReport: Nodule") == {"findings": "No effusion. Nodule"}

@@ -129,7 +129,9 @@ def _edited(
     for passage in reversed(own):  # so that the places of earlier ones hold
         before = opening.pop(passage.section) if passage is first[passage.section] else []
         itself = [] if passage in gone else [passage.text]
-        written = " ".join([*before, *itself, *(new.text for new, after in added if after is passage)])
+        after = [new.text for new, place in added if place is passage]
+        is_closed = passage.text.endswith((".", "!", "?"))  # or a half-typed "There is no" would deny what follows
+        written = " ".join([*before, *itself, *after] if is_closed else [*before, *after, *itself])
         rest = text[passage.end :]
         text = text[: passage.start] + written + (rest if written else rest.lstrip(" "))
     text = _EMPTY_SECTION.sub("", text).strip()

@@ -20,6 +20,7 @@ from charset_normalizer import from_bytes
 
 from evidraft.errors import TableError
 from evidraft.formats.columns import NO_COLUMN, Columns
+from evidraft.reading.sections import prose
 
 SEPARATORS = ",\t;|"
 MOST_TITLE_ROWS = 20
@@ -100,12 +101,6 @@ class Table:
             others = (*map(row.other, range(len(self.others))), row.cells.pop(column, ""))
             self.rows[at] = replace(row, others=others)
         self.others.append(self.taken.pop(column)[0])
-
-
-def prose(texts: Iterable[str]) -> str:
-    """One text, in which a full stop keeps each part's "No" from denying the next."""
-    *former, last = [*filter(None, texts)] or [""]
-    return " ".join([*(text if text.endswith((".", "!")) else f"{text.rstrip(',;:')}." for text in former), last])
 
 
 def term(text: str) -> str:

@@ -41,7 +41,7 @@ def conflicts(reader: Reader, answers: Answers, text: str) -> dict[str, list[Pla
         *_self_contradictions(reader, statements),
         *_normal_beside_findings(reader, answers, statements),
     ):
-        found[message] = found[message] or words[culprit]
+        found[message] = found[message] or sorted(words[culprit])
     for left in _PLACEHOLDER.finditer(text):
         found[f"The text still holds the placeholder '{left[0]}'."].append(left.span())
     return dict(found)
@@ -94,7 +94,10 @@ def _attribute_conflicts(reader: Reader, answers: Answers, statements: Sequence[
         if given := [finding for finding in own if finding.holds]:
             for said, answered in _disagreements(written, given, both_ways=True):
                 yield f"The text has '{name}' as {said}; you answered {answered}.", keyword
-            if all(f.status == Status.POSSIBLE for f in given) and all(f.status == Status.PRESENT for f in written):
+            is_doubted = reader.vocabulary.roles[keyword] == Role.FINDING and {f.status for f in given} == {
+                Status.POSSIBLE
+            }
+            if is_doubted and all(f.status == Status.PRESENT for f in written):
                 yield f"The text states '{name}' as certain; you answered possible.", keyword
         for denial in (finding for finding in own if not finding.holds and keyword not in answers.no):
             if any(denies(denial, finding) and not any(map(finding.says_all_of, given)) for finding in written):

@@ -1,7 +1,7 @@
 """A report's sections and sentences, as places in its text."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
@@ -69,10 +69,16 @@ def stretches(text: str) -> list[Stretch]:
 
 
 def sections_of(text: str) -> dict[str, str]:
-    sections: dict[str, str] = {}
+    sections: dict[str, list[str]] = {}
     for section, start, end in stretches(text):
-        sections[section.value] = f"{sections.get(section, '')} {text[start:end].strip()}".lstrip()
-    return sections
+        sections.setdefault(section.value, []).append(text[start:end])
+    return {name: prose(parts) for name, parts in sections.items()}
+
+
+def prose(parts: Iterable[str]) -> str:
+    """One text, with a full stop wherever a part's "No" would run on into the next."""
+    *former, last = [part.strip() for part in parts if part.strip()] or [""]
+    return " ".join([*(part if part.endswith((".", "!")) else f"{part.rstrip(',;:')}." for part in former), last])
 
 
 def joined(sections: Mapping[str, str | None]) -> str:
@@ -93,7 +99,7 @@ def reported_text(text: str) -> str:
 
 def asserting_text(text: str) -> str:
     """The findings and the impression, without headings."""
-    return " ".join(text[start:end].strip() for section, start, end in stretches(text) if section in ASSERTING)
+    return prose(text[start:end] for section, start, end in stretches(text) if section in ASSERTING)
 
 
 def sentences_of(text: str) -> Iterator[Stretch]:

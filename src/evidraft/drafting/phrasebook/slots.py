@@ -48,15 +48,20 @@ def fill(pattern: Pattern, findings: Sequence[Finding], places: Mapping[str, str
         values |= {(kind, number): value for kind, value in filled.items()}
         kinds += _kinds_in(left, number)
     text = SLOT.sub(lambda slot: "\0" + values.get((slot[1], int(slot[2])), ""), pattern.text)
-    text = re.sub(r"\b([Aa])n? \0+(\S+)", lambda found: found[1] + english.with_article(found[2])[1:], text)
-    text = re.sub(r"\b([a-z]+) \1\b", r"\1", text.replace("\0", ""))  # "lumbar spine" before "spine fusion"
-    return english.capitalised(text), " ".join(sorted(set(kinds)))
+    return _finished(text), " ".join(sorted(set(kinds)))
 
 
 def unfilled(pattern: Pattern) -> str:
     """As an example for a user to read."""
     shown = {"before": "", "adverb": "", "place": "[site]", "side": "[side]", "size": "[size]"}
-    return english.capitalised(SLOT.sub(lambda slot: shown[slot[1]], pattern.text))
+    return _finished(SLOT.sub(lambda slot: "\0" + shown[slot[1]], pattern.text))
+
+
+def _finished(text: str) -> str:
+    """A null character marks where a slot was filled."""
+    text = re.sub(r"\b([Aa])n? \0+(\S+)", lambda found: found[1] + english.with_article(found[2])[1:], text)
+    text = re.sub(r"\b([a-z]+) \1\b", r"\1", text.replace("\0", ""))  # "lumbar spine" before "spine fusion"
+    return english.capitalised(text)
 
 
 def kind_of(piece: Piece, number: int) -> str:

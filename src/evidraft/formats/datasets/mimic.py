@@ -8,10 +8,10 @@ from pathlib import Path
 from evidraft.cases import Case
 from evidraft.formats.datasets.layout import main_file, read_table
 from evidraft.formats.intake import Intake
-from evidraft.formats.rows import Row, prose, read_text
+from evidraft.formats.rows import Row, read_text
 from evidraft.formats.tables import split_named
 from evidraft.formats.tables.labels import holding
-from evidraft.reading.sections import ASSERTING, Section, joined
+from evidraft.reading.sections import ASSERTING, Section, joined, prose
 
 LABELS = (
     *("Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Enlarged Cardiomediastinum", "Fracture", "Lung Lesion"),

@@ -16,14 +16,14 @@ from evidraft.findings import Finding
 from evidraft.formats.columns import NO_COLUMN, heading_key
 from evidraft.formats.folders import with_headers
 from evidraft.formats.intake import DateOrder, Intake, stand_in
-from evidraft.formats.rows import EMPTY, Row, Table, prose, read_tables
+from evidraft.formats.rows import EMPTY, Row, Table, read_tables
 from evidraft.formats.tables.dates import in_utc, read_times
 from evidraft.formats.tables.headings import ANSWERS, CASE_COLUMNS, TEXTS, account, case_columns, quoted
 from evidraft.formats.tables.labels import are_labels, label_columns, row_labels
 from evidraft.formats.tables.pictures import locate, names_of
 from evidraft.formats.tables.uniting import starts_again, united
 from evidraft.images.files import DICOM_SUFFIXES, PICTURE_SUFFIXES, file_and_frame
-from evidraft.reading.sections import Section, joined, sentences_of, stretches
+from evidraft.reading.sections import Section, joined, prose, sentences_of, stretches
 from evidraft.reading.vocabulary import key_of
 
 _CONTENT = ("image", "keywords", *TEXTS, *ANSWERS)
