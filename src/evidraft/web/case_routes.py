@@ -14,8 +14,8 @@ from evidraft.images.pixels import read_grey, read_shown
 from evidraft.web import limits
 from evidraft.web.bodies import SearchBody
 from evidraft.web.context import Ref, Reviewer, Served
-from evidraft.workspace.importing import Imported
 from evidraft.workspace.review.worklist import Entry, Found
+from evidraft.workspace.uploading import Uploaded
 
 LONGEST_SIDE = 4096  # pixels that are sent to the page
 
@@ -41,7 +41,7 @@ def search(served: Served, reviewer: Reviewer, body: SearchBody) -> Found:
 
 
 @router.post("/uploads")
-def upload(served: Served, files: Annotated[list[UploadFile], File(max_length=limits.UPLOAD_FILES)]) -> Imported:
+def upload(served: Served, files: Annotated[list[UploadFile], File(max_length=limits.UPLOAD_FILES)]) -> Uploaded:
     """Each picture becomes a case, and so does each DICOM study. At most 512 MiB and 1,000 files at once."""
     return served.workspace.upload([(file.filename or "", file.file) for file in files])
 

@@ -24,6 +24,7 @@ class Summary:
     reports_to_update: int | None  # None where the server does not learn by itself
     failure: str | None  # of the latest work in the background
     outcome: str | None  # of the latest update
+    unscored: int  # waiting cases that the live version has yet to look at
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def status(served: Served, reviewer: Reviewer) -> Summary:
         to_go,
         background.failure,
         background.outcome,
+        served.desk.curator.count_unscored(),
     )
 
 

@@ -1,71 +1,47 @@
 // Finding a keyword by typing, or adding one.
 
 import { post } from "./api.js";
-import { byId, element, percent } from "./dom.js";
+import { choose } from "./chooser.js";
+import { percent } from "./dom.js";
 
 const SHOWN = 8;
+const NEAR = 0.5; // the share of their letter pairs that a slip and its keyword have in common
 const GROUPS = ["finding", "anatomy", "region", "modality", "plane", "technique"];
 
 /** Resolves to { name, shifted }, or to null if the reviewer leaves. */
-export function findKeyword(keywords, hint) {
-  const [dialog, input, list] = ["finder", "finder-text", "finder-list"].map(byId);
-  const { promise, resolve } = Promise.withResolvers();
-  let options = [];
-  let cursor = 0;
-
-  function choose({ name, newGroup }, shifted) {
-    const named = newGroup ? post("/keywords", { name, group: newGroup }) : Promise.resolve({ name });
-    resolve(named.then((keyword) => ({ name: keyword.name, shifted })));
-    dialog.close();
-  }
-
-  function render() {
-    const rows = options.map((option, at) => {
-      const label = option.newGroup ? `Add “${option.name}”` : option.name;
-      const note = option.newGroup ?? `${option.role ?? option.group} ${percent(option.probability)}`;
-      const attributes = {
-        role: "option",
-        "aria-selected": at === cursor,
-        onclick: (event) => choose(option, event.shiftKey),
-      };
-      return element("li", attributes, label, element("span", { class: "dim" }, note));
-    });
-    list.replaceChildren(...rows);
-  }
-
-  input.oninput = () => {
-    options = matching(keywords, input.value.trim());
-    cursor = 0;
-    render();
-  };
-  input.onkeydown = (event) => {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step) cursor = (cursor + step + options.length) % options.length;
-    else if (event.key === "Enter" && options[cursor]) choose(options[cursor], event.shiftKey);
-    else return;
-    event.preventDefault();
-    event.stopPropagation();
-    render();
-  };
-  dialog.onclose = () => dialog.open || resolve(null);
-  byId("finder-hint").textContent = hint;
-  input.value = "";
-  input.oninput();
-  dialog.showModal();
-  return promise;
+export async function findKeyword(keywords, hint) {
+  const chosen = await choose({ prompt: "Type a keyword", hint, optionsFor: (typed) => optionsFor(keywords, typed) });
+  if (!chosen?.newGroup) return chosen;
+  const { name } = await post("/keywords", { name: chosen.name, group: chosen.newGroup });
+  return { ...chosen, name };
 }
 
-/** Whole names first, then beginnings, then any part. Synonyms count too. */
-function matching(keywords, typed) {
-  const plain = (text) => text.toLowerCase().replaceAll("-", " ");
+function optionsFor(keywords, typed) {
   const wanted = plain(typed);
-  const closeness = ({ name, synonyms }) =>
-    Math.max(...[name, ...synonyms].map(plain).map((t) => (t === wanted) + t.startsWith(wanted) + t.includes(wanted)));
-  const found = keywords
-    .filter(closeness)
-    .toSorted((a, b) => closeness(b) - closeness(a) || (b.probability ?? 0) - (a.probability ?? 0))
+  const matches = best(keywords, (term) => (term === wanted) + term.startsWith(wanted) + term.includes(wanted), 1);
+  const found = matches.length ? matches : best(keywords, (term) => likeness(term, wanted), NEAR);
+  const known = found.map(({ name, role, group, probability }) => {
+    return { name, label: name, note: `${role ?? group} ${percent(probability)}`, isDoubtful: !matches.length };
+  });
+  const isNew = typed && !matches.some((keyword) => termsOf(keyword).includes(wanted));
+  const groups = isNew ? GROUPS.slice(0, found.length ? 2 : undefined) : [];
+  const label = `Add “${typed}” to the workspace`;
+  return [...known, ...groups.map((newGroup) => ({ name: typed, newGroup, label, note: newGroup, isDoubtful: true }))];
+}
+
+const plain = (text) => text.toLowerCase().replaceAll("-", " ");
+const termsOf = ({ name, synonyms }) => [name, ...synonyms].map(plain);
+
+function best(keywords, closeness, least) {
+  return keywords
+    .map((keyword) => ({ ...keyword, score: Math.max(...termsOf(keyword).map(closeness)) }))
+    .filter(({ score }) => score >= least)
+    .sort((a, b) => b.score - a.score || (b.probability ?? 0) - (a.probability ?? 0))
     .slice(0, SHOWN);
-  const isNew = typed && !found.some((keyword) => closeness(keyword) === 3);
-  const groups = found.length ? GROUPS.slice(0, 2) : GROUPS;
-  return [...found, ...(isNew ? groups.map((newGroup) => ({ name: typed, newGroup })) : [])];
+}
+
+/** The share of the typed letter pairs that the term has. */
+function likeness(term, typed) {
+  const pairs = [...typed.slice(1)].map((_, at) => typed.slice(at, at + 2));
+  return pairs.filter((pair) => term.includes(pair)).length / Math.max(3, pairs.length);
 }

@@ -19,6 +19,7 @@ export async function refreshStatus() {
     dispatchEvent(new CustomEvent("status", { detail: status }));
   } catch (refusal) {
     line.textContent = refusal.message;
+    dispatchEvent(new CustomEvent("no-status", { detail: refusal }));
   }
 }
 

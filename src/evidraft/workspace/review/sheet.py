@@ -25,6 +25,7 @@ class Doubt(StrEnum):
 
 
 MOST_PRIORS = 20
+LIKELY = 0.5
 SLIGHT_DOUBT = 0.1  # vacuity and dissonance together
 
 
@@ -63,6 +64,8 @@ class Suggestions:
     findings: list[Finding] = field(default_factory=list)  # the answers and the line, as they were understood
     worth_asking: int = 0  # how many of the leading questions are worth a key
     conflict_places: list[list[Place]] = field(default_factory=list)  # for each conflict, its characters of the report
+    written: list[str] = field(default_factory=list)  # the keywords that the drafts state
+    overlooked: list[str] = field(default_factory=list)  # likely findings that they leave out, for want of an answer
 
 
 @dataclass(frozen=True)
@@ -137,6 +140,9 @@ def suggestions_for(suggester: Suggester, stored: StoredCase, work: Work) -> Sug
         )
         for k, (keyword, opinion) in enumerate(zip(vocabulary, result.keywords.values(), strict=True))
     ]
+    written = [vocabulary.names[k] for k in advice.brief.present]
+    settled = {*written, *(answer.keyword for answer in work.answers)}
+    likely = [row.name for row in lines if row.role == Role.FINDING and (row.probability or 0) > LIKELY]
     found = conflicts(check.reader, advice.answers, report.text)
     return Suggestions(
         result.model,
@@ -150,6 +156,8 @@ def suggestions_for(suggester: Suggester, stored: StoredCase, work: Work) -> Sug
         result.findings,
         result.worth_asking,
         list(found.values()),
+        written,
+        [name for name in likely if name not in settled],
     )
 
 

@@ -1,7 +1,8 @@
 // The draft of the workspace's pretrained writer. It comes late, so it stands apart and never moves the other drafts.
 
-import { post } from "./api.js";
-import { byId, element, marked } from "./dom.js";
+import { post } from "../api.js";
+import { byId, element, marked, pause } from "../dom.js";
+import { givenIn } from "./session.js";
 
 const POLL = 400; // ms
 
@@ -11,7 +12,7 @@ export class Offer {
   #offer; // null where the workspace has no such writer
 
   render(session) {
-    const asked = JSON.stringify(session.sheet.work, ["answers", "keyword", "reply", "qualifiers", "say", "rest_normal"]);
+    const asked = givenIn(session.sheet.work);
     if (session !== this.#session) this.#offer = undefined;
     if (session !== this.#session || (asked !== this.#asked && this.#offer !== null)) {
       this.#session = session;
@@ -37,7 +38,7 @@ export class Offer {
       "button",
       { class: "draft", title: draft.text, "aria-pressed": picked, onclick: () => this.take() },
       element("kbd", {}, 4),
-      element("span", {}, marked(draft.text, draft.guessed)),
+      element("span", {}, marked(draft.text, { guessed: draft.guessed })),
       element("small", { class: "dim" }, writer),
     );
   }
@@ -45,7 +46,7 @@ export class Offer {
   async #ask(session, asked) {
     const isWanted = () => session === this.#session && asked === this.#asked;
     while (isWanted()) {
-      const offer = await post(`/cases/${session.sheet.ref}/pretrained`, JSON.parse(asked)).catch(
+      const offer = await post(`${session.route}/pretrained`, JSON.parse(asked)).catch(
         (refusal) => this.#offer && { writer: this.#offer.writer, problem: refusal.message },
       );
       if (!isWanted()) return;
@@ -53,7 +54,7 @@ export class Offer {
       this.#offer = offer;
       if (isNews) this.render(session);
       if (!offer?.writing) return;
-      await new Promise((resolve) => setTimeout(resolve, POLL));
+      await pause(POLL);
     }
   }
 }

@@ -1,12 +1,12 @@
 // A small line chart, from zero.
 
-import { element, shape } from "./dom.js";
+import { element, shape } from "../dom.js";
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [400, 210, 40, 14, 12, 36];
 
-/** Each series is { name, points: [[x, y], ...] }. Points without a y are left out. */
+/** Each series is { name, headline, points: [[x, y], ...] }. Points without a y are left out. */
 export function chart({ title, axis, format, top, empty }, ...series) {
-  const drawn = series.map(({ name, points }) => ({ name, points: points.filter(([, y]) => y != null) }));
+  const drawn = series.map((own) => ({ ...own, points: own.points.filter(([, y]) => y != null) }));
   const all = drawn.flatMap(({ points }) => points);
   const heading = element("h2", {}, title);
   if (!all.length) return element("figure", {}, heading, element("p", { class: "blank" }, empty));
@@ -32,17 +32,15 @@ export function chart({ title, axis, format, top, empty }, ...series) {
       points.map(([x, y]) => shape("circle", { cx: across(x), cy: up(y), r: 3 }, shape("title", {}, format(y)))),
     ),
   );
-  const latest = drawn.map(({ name, points }, at) => {
-    return (
-      points.length > 0 &&
-      element("span", { class: `series-${at}` }, element("b", {}, format(points.at(-1)[1])), ` ${name}`)
-    );
+  const headlines = drawn.map(({ name, headline }, at) => {
+    const figure = element("b", {}, headline == null ? "–" : format(headline));
+    return element("span", { class: `series-${at}` }, figure, ` ${name}`);
   });
   const attributes = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title };
   return element(
     "figure",
     {},
-    element("figcaption", {}, heading, element("p", {}, latest)),
+    element("figcaption", {}, heading, element("p", {}, headlines)),
     shape("svg", attributes, rules, ticks, centred((LEFT + WIDTH) / 2, HEIGHT - 3, axis), lines),
   );
 }

@@ -1,11 +1,17 @@
 // One view's values, and how they look in a window.
 
-import { request } from "./api.js";
+import { get, request } from "../api.js";
 
 const HEAD = 6;
 
+/** With the view's geometry: `spacing`, `marks`, `modality` and `at_detector`. */
 export async function loadPixels(ref, view) {
   const path = `/cases/${ref}/views/${view}`;
+  const [values, geometry] = await Promise.all([loadValues(path), get(`${path}/geometry`)]);
+  return { ...values, ...geometry };
+}
+
+async function loadValues(path) {
   const response = await request(`${path}/values`);
   if (response.status === 200) {
     const numbers = new Float32Array(await response.arrayBuffer());
