@@ -7,7 +7,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("folder", "search", "guided", "commands", "scaling", "archive", "reviewing")
+SECTIONS = ("folder", "search", "guided", "commands", "scaling", "archive", "study", "reviewing", "page")
 
 
 def report(section: str) -> None:

@@ -19,7 +19,6 @@ EPOCHS = {"keyword_network": 1, "decoder": 3}  # enough for the decoder to end i
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    loop.FEWEST_STEPS = 1  # a small archive would get more epochs
     for keywords in (50, 2000):
         workspace, truth = prepared(scratch / str(keywords), keywords)
         with serving(workspace.path, "--learn-every=0") as server:
@@ -31,6 +30,7 @@ def run(scratch: Path) -> Iterator[Row]:
 
 
 def prepared(folder: Path, keywords: int) -> tuple[Workspace, dict[str, Case]]:
+    loop.FEWEST_STEPS = 1  # a small archive would get more epochs
     workspace = wide_workspace(folder, SIGNED, keywords)
     workspace.train(Settings(**{name: replace(getattr(Settings, name), epochs=n) for name, n in EPOCHS.items()}))
     truth = {f"again-{case.id}": case for case in workspace.cases()[:WAITING]}

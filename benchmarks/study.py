@@ -25,7 +25,7 @@ IMPORT = (
 def run(scratch: Path) -> Iterator[Row]:
     for count in SLICES:
         folder, home = scratch / f"study-{count}", scratch / f"workspace-{count}"
-        _write_study(folder, count)
+        write_study(folder, count)
         taken, peak = map(float, subprocess.check_output([sys.executable, "-c", IMPORT, home, folder]).split())
         yield Row(f"Import {count:,} slices", taken)
         yield Row("Its peak memory", peak, unit="MB")
@@ -39,7 +39,7 @@ def _load(home: Path) -> StoredCase:
         return store.cases("2.25.1")["2.25.1"]
 
 
-def _write_study(folder: Path, count: int) -> None:
+def write_study(folder: Path, count: int) -> None:
     folder.mkdir()
     image = Dataset()
     image.file_meta = FileMetaDataset()
