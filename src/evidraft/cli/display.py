@@ -90,14 +90,15 @@ def show_rows(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 
 def show_versions(versions: "list[Version]") -> None:
-    table = _table("Version", "Made (UTC)", "Outcome", "Cases", "F1", "ROUGE-L", text_columns=3)
+    table = _table("Version", "Made (UTC)", "Outcome", "Cases", "F1", "ROUGE-L", "Keys", text_columns=3)
     for version in versions:
         record, quality = version.record, version.record.quality
+        figures = (quality.f1, quality.rouge_l, quality.keys and round(quality.keys)) if quality else (None, None, None)
         table.add_row(
             f"{version.number} live" if version.live else str(version.number),
             f"{record.created:%Y-%m-%d %H:%M}",
             record.reason if record.promoted else f"refused: {record.reason}",
-            *map(_figure, (record.cases, *((quality.f1, quality.rouge_l) if quality else (None, None)))),
+            *map(_figure, (record.cases, *figures)),
         )
     Console().print(table if versions else "There is no model yet.")
 

@@ -24,14 +24,14 @@ FIRST_SHARE, TEST_SHARE = 0.4, 0.2
 
 @dataclass(frozen=True)
 class Cohort:
-    cases: list[StoredCase]  # those with labels, without the publisher's split
+    cases: list[StoredCase]  # those with labels, without the publisher's split or the time of import
     keywords: list[Keyword]
     problems: list[Problem]
 
     @property
     def digest(self) -> str:
         """It changes with anything that a run learns from or is scored on, and not with where the files lie."""
-        cases = [(replace(item.case, images=(), signed=None), item.digests) for item in self.cases]
+        cases = [(replace(item.case, images=()), item.digests) for item in self.cases]
         return hashlib.sha256(ascii((cases, self.keywords)).encode()).hexdigest()
 
 
@@ -51,7 +51,7 @@ def read_cohort(
         imported = Workspace(folder).import_cases(source, keywords, columns)
         with transaction(connect(Path(folder) / DATABASE)) as store:
             stored, listed = list(store.cases().values()), store.keywords()
-    cases = [replace(item, case=replace(item.case, split=None)) for item in teaching_cases(stored)]
+    cases = [replace(item, case=replace(item.case, split=None, signed=None)) for item in teaching_cases(stored)]
     if not cases:
         cause = f" ({imported.problems[0].id}: {imported.problems[0].error})" if imported.problems else ""
         raise TableError(f"a study needs cases with keywords or captions, and none can be read{cause}")

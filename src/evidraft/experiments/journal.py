@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from evidraft.workspace.models.versions import Record, read_record
 from evidraft.workspace.models.weights import load_version, save_version
 from evidraft.workspace.storage.folder import MODELS
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass
@@ -27,6 +28,7 @@ class RunState:
     rounds: list[dict[str, Any]] = field(default_factory=list)  # the figures of each, as results.json gives them
     reviews: dict[str, Reviewed] = field(default_factory=dict)  # by case
     stored: int = 0  # the number under which the live model lies
+    better: dict[int, int] = field(default_factory=dict)  # likewise, for each version that its record names so
     f1_by_answers: dict[int, float] = field(default_factory=dict)  # at the end
     examples: list[dict[str, Any]] = field(default_factory=list)  # drafts of the live model
 
@@ -52,14 +54,20 @@ class Journal:
         models = self.folder / MODELS
         return load_version(models, progress.stored), read_record(models, progress.stored)
 
+    def better(self, progress: RunState) -> dict[int, Model]:
+        return {version: load_version(self.folder / MODELS, stored) for version, stored in progress.better.items()}
+
     def outlook(self, round_: int) -> Outlook:
         return Outlook(**load_file(self.folder / f"round-{round_}.safetensors"))
 
-    def write(self, progress: RunState, model: Model, record: Record, seen: Outlook) -> None:
+    def write(
+        self, progress: RunState, model: Model, record: Record, seen: Outlook, earlier: Mapping[int, Model]
+    ) -> None:
         """The progress goes last: until then, the round before stands whole."""
         save(self.folder / f"round-{len(progress.rounds) - 1}.safetensors", serialise(asdict(seen)))
         progress.stored = save_version(self.folder / MODELS, model, record)
+        progress.better = {own: save_version(self.folder / MODELS, earlier[own], Record()) for own in record.better}
         save(self.folder / "progress.json", _PROGRESS.dump_json(progress))
         for older in (self.folder / MODELS).iterdir():
-            if older.name != f"{progress.stored:04}":
+            if older.name not in {f"{number:04}" for number in (progress.stored, *progress.better.values())}:
                 shutil.rmtree(older)

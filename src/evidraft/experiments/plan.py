@@ -25,9 +25,9 @@ class Strategy(StrEnum):
 class Reviewer(StrEnum):
     """What the simulated reviewer does once the questions are answered."""
 
-    PICKS = "picks"  # the paper's: the draft with the best METEOR teaches the writer, and says nothing of keywords
+    PICKS = "picks"  # the paper's: picks the draft with the best METEOR, which says nothing of keywords
     SIGNS = "signs"  # the true caption
-    ACCEPTS = "accepts"  # signs the draft with the best METEOR unedited, so what it leaves out counts as absent
+    ACCEPTS = "accepts"  # signs the draft with the best METEOR unedited
 
 
 class Ablation(StrEnum):
@@ -87,6 +87,7 @@ class Study:
     settings: Settings = field(default_factory=Settings)
     writer: Writer = Writer.CHECKED
     gated: bool = True  # whether an update that is worse on the held-out patients is refused
+    self_taught: bool = False  # whether the writer learns from its own drafts, picked or not (Eq. 16)
 
     def __post_init__(self) -> None:
         for name, kind in {"strategies": Strategy, "ablations": Ablation}.items():
@@ -135,4 +136,5 @@ PAPER = Study(
     ),
     writer=Writer.NUCLEUS,
     gated=False,
+    self_taught=True,
 )

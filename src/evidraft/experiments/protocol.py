@@ -20,7 +20,6 @@ from evidraft.experiments.reviewer import review
 from evidraft.experiments.strategies import doubt_of, settings_for
 from evidraft.images.encoder import EncoderId
 from evidraft.learning.examples import Example
-from evidraft.learning.resizing import grown
 from evidraft.learning.updating import TrainingSet
 from evidraft.parallel import batches
 from evidraft.reading.reader import Reader
@@ -31,7 +30,7 @@ from evidraft.workspace.models.features import extractor_for
 from evidraft.workspace.models.splits import by_split
 from evidraft.workspace.models.training import first_version, lesson_from, next_version
 from evidraft.workspace.models.versions import Record
-from evidraft.workspace.models.wording import phrasebook_from, reader_for
+from evidraft.workspace.models.wording import reader_for
 from evidraft.workspace.storage.cases import StoredCase
 
 EXAMPLES = 6
@@ -65,7 +64,9 @@ class Trial:
         study, settings = self.study, settings_for(arm.strategy, replace(self.study.settings, seed=self.seed))
         identity = (self.digest, self.encoder, settings, study.writer.value, study.drafted)
         start = Journal(self.folder, *identity)
-        journal = Journal(self.folder, *identity, study.rounds, study.gated, arm.strategy.value, arm.review)
+        journal = Journal(
+            self.folder, *identity, study.rounds, study.gated, study.self_taught, arm.strategy.value, arm.review
+        )
         with _alone(start):
             if not start.read().rounds:
                 self._begin(start, settings, arm)
@@ -78,31 +79,37 @@ class Trial:
 
     def _begin(self, journal: Journal, settings: Settings, arm: Arm) -> None:
         model, record = first_version(self._lesson(self.parts.first, settings, set()), settings)
-        self._close(journal, RunState(), model, record, {}, arm)
+        self._close(journal, RunState(), model, record, {}, {}, arm)
 
     def _advance(self, source: Journal, journal: Journal, arm: Arm) -> None:
         progress = source.read()
         (live, record), number = source.live(progress), len(progress.rounds)
-        if live.description.phrasebook is None:  # the journal is of model format 1
-            book = phrasebook_from(by_split(self.parts.first)[Split.TRAIN], live.vocabulary)
-            live = grown(replace(live.description, phrasebook=book), live)
         live.version = number  # which seeds the update
+        better = source.better(progress)
+        earlier = better | {number: live}
         with _seeded(self.seed, number):
             if arm.strategy != Strategy.FULL:
                 for batch in batches(self.parts.batches[number - 1], scoring.BATCH):
                     done = review(live, [item.case for item in batch], self._truths(batch), arm, self.study.writer)
                     progress.reviews |= {item.case.id: own for item, own in zip(batch, done, strict=True)}
             lesson = self._reviewed_lesson(progress, live.description.settings, arm)
-            model, verdict = next_version(live, record, lesson)
+            model, verdict = next_version(live, record, lesson, better)
             if promoted := verdict.promoted or not self.study.gated:
                 live, record = model, verdict
             if number == self.study.rounds and arm.strategy != Strategy.FULL:
                 progress.f1_by_answers = scoring.f1_by_answers(arm.strategy, live, self._test)
         update = {"promoted": promoted, "reason": verdict.reason}
-        self._close(journal, progress, live, record, update, arm)
+        self._close(journal, progress, live, record, earlier, update, arm)
 
     def _close(
-        self, journal: Journal, progress: RunState, model: Model, record: Record, update: dict[str, Any], arm: Arm
+        self,
+        journal: Journal,
+        progress: RunState,
+        model: Model,
+        record: Record,
+        earlier: dict[int, Model],
+        update: dict[str, Any],
+        arm: Arm,
     ) -> None:
         """Tests the round's model, and writes the round down."""
         seen = scoring.outlook(model, self._test)
@@ -114,7 +121,7 @@ class Trial:
         if len(progress.rounds) in (0, self.study.rounds):
             progress.examples = self._examples(model)
         progress.rounds.append(figures | update)
-        journal.write(progress, model, record, seen)
+        journal.write(progress, model, record, seen, earlier)
         self.tell(
             f"seed {self.seed}, {arm.name}, round {len(progress.rounds) - 1} of {self.study.rounds}: "
             f"F1 {figures['f1']:.3f}, mAP {figures['map']:.3f}"
@@ -146,13 +153,11 @@ class Trial:
         later = [item for batch in self.parts.batches[:number] for item in batch]
         stored = self.parts.first + [reviews[i.case.id].applied_to(i) if reviews else i for i in later]
         new = {item.case.id for batch in self.parts.batches[learned:number] for item in batch}
-        lesson = self._lesson(stored, settings, new)
-        picked = {case: own.picked for case, own in reviews.items()}
-        training = [
-            replace(example, caption=example.caption or picked.get(item.case.id))
-            for example, item in zip(lesson.training, by_split(stored)[Split.TRAIN], strict=True)
-        ]
-        return replace(lesson, training=training, doubt=doubt_of(arm.strategy), share=arm.review.guesses)
+        lesson = replace(self._lesson(stored, settings, new), doubt=doubt_of(arm.strategy), share=arm.review.guesses)
+        if not self.study.self_taught:
+            return lesson
+        own = zip(lesson.training, (reviews.get(item.case.id) for item in by_split(stored)[Split.TRAIN]), strict=True)
+        return replace(lesson, training=[done.with_drafts(example) if done else example for example, done in own])
 
     def _truths(self, stored: Sequence[StoredCase]) -> list[Example]:
         return examples_of(stored, self._reader, extractor_for(self.encoder, self.folder))

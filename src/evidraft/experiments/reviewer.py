@@ -10,7 +10,7 @@ from evidraft.drafting.results import Draft
 from evidraft.experiments.meteor import meteor_stem
 from evidraft.experiments.plan import Arm, Reviewer
 from evidraft.experiments.strategies import ask
-from evidraft.learning.examples import Example
+from evidraft.learning.examples import Example, Unchosen
 from evidraft.learning.feedback import word_uncertainty
 from evidraft.reading.resolving import answers_of, settled
 from evidraft.settings import Writer
@@ -28,6 +28,11 @@ class Reviewed:
 
     def applied_to(self, item: StoredCase) -> StoredCase:
         return replace(item, case=replace(item.case, keywords=None, caption=self.signed), feedback=self.feedback)
+
+    def with_drafts(self, example: Example) -> Example:
+        """As the paper has it: the picked draft stands for a report, and the others count by their certainty."""
+        unchosen = tuple(Unchosen(text, tuple(doubt)) for text, doubt in self.feedback.unchosen)
+        return replace(example, caption=example.caption or self.picked or self.signed, unchosen=unchosen)
 
 
 def review(model: Model, cases: Sequence[Case], truths: Sequence[Example], arm: Arm, writer: Writer) -> list[Reviewed]:
@@ -65,4 +70,6 @@ def _finish(
     feedback = Feedback(answers, unchosen)
     if reviewer == Reviewer.PICKS:
         return Reviewed(feedback, picked=best)
-    return Reviewed(feedback, signed=caption if reviewer == Reviewer.SIGNS else best)
+    if reviewer == Reviewer.SIGNS:
+        return Reviewed(feedback, signed=caption)
+    return Reviewed(replace(feedback, draft=best or ""), signed=best)

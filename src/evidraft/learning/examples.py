@@ -30,7 +30,10 @@ class Example:
     caption: str | None
     unknown: frozenset[int] = frozenset()  # keywords that nobody has labelled; the model's guess may stand in
     undecided: frozenset[int] = frozenset()  # keywords on which the reviewer could not tell; nothing stands in
-    unchosen: tuple[Unchosen, ...] = ()
+    drafted: frozenset[str] = frozenset()  # the caption's sentences that a model wrote
+    is_vouched: bool = True  # it was imported, or a person wrote its text
+    signed: float = 0.0  # seconds since 1970
+    unchosen: tuple[Unchosen, ...] = ()  # only the paper's study learns from them
 
 
 def some_views(examples: Sequence[Example]) -> list[Features]:
@@ -40,7 +43,7 @@ def some_views(examples: Sequence[Example]) -> list[Features]:
 
 
 def reports_of(examples: Sequence[Example]) -> list[TaggedText]:
-    return [TaggedText(example.patient, example.caption, example.keywords) for example in examples if example.caption]
+    return [TaggedText(e.patient, e.caption, e.keywords, e.drafted) for e in examples if e.caption]
 
 
 def labels_of(examples: Sequence[Example], keywords: int) -> Tensor:

@@ -20,8 +20,9 @@ from evidraft.learning.metrics import finding_f1
 from evidraft.parallel import batches
 from evidraft.progress import track
 from evidraft.reading.answers import Answers
-from evidraft.reading.language.tokens import words_of
+from evidraft.reading.language.tokens import tokenize, words_of
 from evidraft.reading.lexicon import GLUE
+from evidraft.reading.sections import sentences_of
 from evidraft.settings import Writer
 
 NOISE = 2.0
@@ -34,13 +35,14 @@ CONTEXT = 4  # words on either side
 def fit_decoder(
     model: Model, examples: Sequence[Example], trust: Sequence[Sequence[float]] = (), rehearsal: Rehearsal | None = None
 ) -> None:
-    """`trust` weighs the words of each caption (Eq. 16). A word that it leaves out has weight one."""
+    """`trust` weighs the words of each caption (Eq. 16). Without it, only a person's words count."""
     decoder, size, device = model.decoder, model.description.settings.decoder, model.device
     views = SpooledViews(model.predictor.compressor, [example.views for example in examples])
     labels, weights = labels_of(examples, len(model.vocabulary)).to(device), weights_of(examples).to(device)
     captions = [[START, *ids, END][: MAX_WORDS + 1] for ids in _encoded(model, examples)]
     lengths = torch.tensor([len(caption) - 1 for caption in captions])
     mean_length = lengths.float().mean()
+    trust = [*trust, *map(_written_words, examples[len(trust) :])]
 
     def loss(rows: Tensor) -> Tensor:
         seen = perturbed(views.select(rows), NOISE)
@@ -49,7 +51,7 @@ def fit_decoder(
         longest = int(lengths[rows].max())
         words, word_weights = padded([captions[row] for row in rows]).to(device), weights[rows, None].repeat(1, longest)
         for at, row in enumerate(rows.tolist()):
-            if row < len(trust):
+            if trust[row]:
                 word_weights[at, : len(trust[row])] *= weights.new_tensor(trust[row][:longest])
         states = decoder(words[:, :-1], decoder.remember(seen, (labels[rows] & ~missed).float()))
         real = (torch.arange(longest) < lengths[rows, None]).to(device)
@@ -107,6 +109,15 @@ def choose_alpha(model: Model, held_out: Sequence[Example]) -> None:
         texts = [" ".join(own[0]) for memory, tags in inputs for own in model.decode(memory, tags, Writer.DMMCS)]
         scores[alpha] = finding_f1(texts, [example.keywords for example in cases], model.reader).micro
     model.tags.alpha.fill_(max(scores, key=scores.__getitem__))
+
+
+def _written_words(example: Example) -> list[float]:
+    """One for each word of the caption that a person wrote, and zero for a model's; none where all are a person's."""
+    if not example.drafted:
+        return []
+    text = example.caption or ""
+    drafted = [range(start, end) for _, start, end in sentences_of(text) if text[start:end] in example.drafted]
+    return [float(not any(token.start in own for own in drafted)) for token in tokenize(text)]
 
 
 def _encoded(model: Model, examples: Sequence[Example]) -> list[list[int]]:

@@ -86,6 +86,7 @@ def _update_decoder(model: Model, lesson: TrainingSet, afresh: bool) -> None:
     signed = [example for example, _ in captioned]
     weak = unchosen_drafts(signed, lesson.reader, lesson.share)
     is_new = [False] * len(weak) + [new for _, new in captioned]
-    rows = rehearsal(is_new, 3 * DECODER_ROWS, 1.0) if afresh else rehearsal(is_new, DECODER_ROWS)
-    fit_decoder(model, [example for example, _ in weak] + signed, [weights for _, weights in weak], rows)
+    if afresh or any(is_new):  # with no new report, another pass would only move the drafts at random
+        rows = rehearsal(is_new, 3 * DECODER_ROWS, 1.0) if afresh else rehearsal(is_new, DECODER_ROWS)
+        fit_decoder(model, [example for example, _ in weak] + signed, [weights for _, weights in weak], rows)
     fit_tags(model, signed)

@@ -23,6 +23,7 @@ class TaggedText:
     patient: str
     text: str
     keywords: frozenset[int] = frozenset()
+    drafted: frozenset[str] = frozenset()  # its sentences that a model wrote, which are no evidence for their wording
 
 
 def is_placeholder_caption(text: str) -> bool:

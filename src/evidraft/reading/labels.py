@@ -19,8 +19,11 @@ class Labels:
     undecided: frozenset[int] = frozenset()  # the reviewer could not tell, or said both
 
 
-def labels_for(case: Case, answers: Answers | None, reader: Reader) -> Labels:
-    """From its answers and text together; without answers, from its tags or findings, or else from its text."""
+def labels_for(case: Case, answers: Answers | None, reader: Reader, is_written: bool = True) -> Labels:
+    """From its answers and text together; without answers, from its tags or findings, or else from its text.
+
+    What a text leaves out is absent only if a person wrote it.
+    """
     vocabulary = reader.vocabulary
     if answers is None:
         given = case.keywords
@@ -35,7 +38,7 @@ def labels_for(case: Case, answers: Answers | None, reader: Reader) -> Labels:
     undecided = (yes & no) | answers.unsure
     holds = yes - undecided
     no |= {rival for group in vocabulary.exclusive_groups if holds.intersection(group) for rival in group}
-    no.update(vocabulary.with_role(*REPORTED_ROLES) if case.caption else ())
+    no.update(vocabulary.with_role(*REPORTED_ROLES) if case.caption and is_written else ())
     no.update(vocabulary.with_role(Role.FINDING) if answers.rest_normal else ())
     return Labels(
         frozenset(holds), frozenset(set(range(len(vocabulary))) - holds - no - undecided), frozenset(undecided)

@@ -36,6 +36,7 @@ class Feedback:
     unchosen: Sequence[tuple[str, Sequence[float]]] = ()  # drafts, with the uncertainty of each word
     say: str = ""
     rest_normal: bool = False
+    draft: str = ""  # that the signed text began as
 
     @property
     def is_empty(self) -> bool:

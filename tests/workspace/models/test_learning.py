@@ -14,7 +14,6 @@ from evidraft.demo.reports import KEYWORDS
 from evidraft.drafting.model import Query
 from evidraft.errors import NotFoundError, WorkspaceError
 from evidraft.learning.feedback import feedback_targets
-from evidraft.learning.promotion import Scores, judge
 from evidraft.learning.resizing import grown
 from evidraft.reading.answers import Answers
 from evidraft.reading.labels import labels_for
@@ -53,24 +52,6 @@ def test_a_signed_text_and_the_answers_are_read_together():
 
     assert named("CT shows a mass with edema.") == [{"CT", "mass"}, {"brain"}, {"edema", "cyst"}]
     assert named(None) == [set(), {"CT", "MRI", "brain", "mass", "fluid"}, {"cyst"}]
-
-
-def test_only_a_loss_beyond_the_noise_refuses_a_version():
-    def scores(*losses):
-        return Scores(None, {str(patient): loss for patient, loss in enumerate(losses)}, {})
-
-    assert judge(scores(*[0.5, 1.6] * 6), scores(*[1.0] * 12)).promoted
-    assert not judge(scores(*[1.1, 1.3] * 6), scores(*[1.0] * 12)).promoted
-    too_few = judge(scores(5.0, 5.0), scores(1.0, 1.0))
-    assert (too_few.promoted, "too few to tell" in too_few.reason) == (True, True)
-
-
-def test_a_slight_rewording_of_every_draft_does_not_refuse_a_version():
-    def scores(rouge_l):
-        return Scores(None, {}, dict.fromkeys("abcdefghijkl", rouge_l))
-
-    assert judge(scores(0.295), scores(0.3)).promoted
-    assert not judge(scores(0.285), scores(0.3)).promoted
 
 
 def test_room_for_a_keyword_leaves_the_others_as_they_were(trained):

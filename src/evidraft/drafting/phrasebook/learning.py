@@ -50,6 +50,8 @@ def learn_phrasebook(reports: Sequence[TaggedText], reader: Reader) -> Phraseboo
             assert use
             found = cutter.cut(use, before)
             keys[-1].append(found and found[0])
+            if use.is_drafted:
+                continue
             if found:
                 own = seen[found[0]]
                 own.uses.append(use)
@@ -65,11 +67,19 @@ def learn_phrasebook(reports: Sequence[TaggedText], reader: Reader) -> Phraseboo
     following = _following(archive, runs)
     nouns = _number_of_nouns(seen.values())
     patterns = tuple(_pattern(key, kept[key], following[at], nouns, usages, reader) for key, at in numbers.items())
-    covered = [frozenset().union(*map(cutter.topics, (use.sentence for use in body_of(uses)))) for uses in archive]
+    covered = [
+        frozenset().union(*(cutter.topics(use.sentence) for use in _attested(uses, run)))
+        for uses, run in zip(archive, runs, strict=True)
+    ]
     topics = learn_topics(archive, covered, reader)
     book = Phrasebook(len(archive), reader.lexicon.learned, patterns, following[None], usages, topics)
     usuals = learn_usuals(archive, runs, covered, book, reader)
     return replace(book, usuals=usuals, places=learn_places(archive), showing=learn_showing(archive, reader))
+
+
+def _attested(uses: Sequence[Use], run: Sequence[int | None]) -> list[Use]:
+    """A report's findings, without the notes that a model wrote where the archive had no sentence."""
+    return [use for use, number in zip(body_of(uses), run, strict=False) if number is not None or not use.is_drafted]
 
 
 def _is_fit(key: Key, seen: _Seen, reader: Reader) -> bool:

@@ -36,6 +36,10 @@ class Use:
     def sentence(self) -> Sentence:
         return self.statement.sentence
 
+    @property
+    def is_drafted(self) -> bool:
+        return self.sentence.text in self.report.drafted
+
 
 def uses_in(report: TaggedText, reader: Reader) -> list[Use]:
     statements, uses = reader.statements(report.text), []
@@ -69,7 +73,7 @@ def learn_usages(archive: Sequence[Sequence[Use]], reader: Reader) -> dict[str, 
                 k for k in keywords if any(concludes(use.sentence, reader.lexicon.organs[k]) for use in uses)
             )
         for use in uses:
-            for mention in use.sentence.mentions:
+            for mention in () if use.is_drafted else use.sentence.mentions:
                 mentions[mention.keyword] += [(use, mention)] * (mention.finding.holds and mention.keyword in keywords)
     usages = {}
     for keyword, count in counts.items():
@@ -121,6 +125,7 @@ def learn_places(archive: Sequence[Sequence[Use]]) -> dict[str, str]:
         (use.report.patient, piece.value)
         for uses in archive
         for use in uses
+        if not use.is_drafted
         for piece in use.sentence.pieces
         if piece.kind == Kind.SITE and use.sentence.tokens[piece.end - 1].word not in anatomy.ADJECTIVES
     )
@@ -129,15 +134,15 @@ def learn_places(archive: Sequence[Sequence[Use]]) -> dict[str, str]:
 
 
 def learn_showing(archive: Sequence[Sequence[Use]], reader: Reader) -> str:
-    roles = reader.vocabulary.roles
+    roles, archive = reader.vocabulary.roles, [uses for uses in archive if uses and not uses[0].is_drafted]
     verbs = count_patients(
         (uses[0].report.patient, token.word)
-        for uses in filter(None, archive)
+        for uses in archive
         if any(roles[mention.keyword] in STUDY_ROLES for mention in uses[0].sentence.mentions)
         for token in uses[0].sentence.tokens
         if token.word in english.SHOWING
     )
-    patients = {uses[0].report.patient for uses in archive if uses}
+    patients = {uses[0].report.patient for uses in archive}
     return next(iter(verbs)) if sum(verbs.values()) >= max(1, CAPTIONS * len(patients)) else ""
 
 

@@ -1,10 +1,9 @@
 """Making a workspace's next model version: from scratch, or as an update of the live one."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 
 from sqlalchemy import Engine
 
@@ -18,6 +17,7 @@ from evidraft.learning import promotion, training
 from evidraft.learning.updating import TrainingSet, first_targets, update
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.settings import Settings
+from evidraft.workspace.models.authorship import as_written
 from evidraft.workspace.models.examples import examples_of
 from evidraft.workspace.models.features import extractor_for, with_usable_images
 from evidraft.workspace.models.live import load_live, with_keywords
@@ -28,7 +28,7 @@ from evidraft.workspace.models.splits import (
     without_test_keywords,
 )
 from evidraft.workspace.models.versions import Quality, Record, Version, read_record, version_numbers
-from evidraft.workspace.models.weights import save_version
+from evidraft.workspace.models.weights import load_version, save_version
 from evidraft.workspace.models.wording import current_keywords, proposals, proposed_keywords, reader_for
 from evidraft.workspace.storage.cases import StoredCase, restamped, transaction
 from evidraft.workspace.storage.folder import FEATURES, MODELS, PROPOSAL, models_lock
@@ -100,7 +100,9 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
         splits = {split: restamped(engine, own) for split, own in splits.items()}
         splits, problems = _usable(path, splits, settings, encoder, may_be_blind=False)
         lesson = lesson_from(path, splits, keywords, settings, encoder, changed)
-        model, record = next_version(with_keywords(live, keywords), parent, lesson)
+        kept = set(parent.better).intersection(version_numbers(folder))
+        better = {number: with_keywords(load_version(folder, number), keywords) for number in kept}
+        model, record = next_version(with_keywords(live, keywords), parent, lesson, better)
         record = replace(record, seen=marker)
         return Version(save_version(folder, model, record), record.promoted, record, problems)
 
@@ -111,21 +113,23 @@ def first_version(lesson: TrainingSet, settings: Settings) -> tuple[Model, Recor
     return model, Record(len(lesson.training), _views(lesson))
 
 
-def next_version(live: Model, parent: Record, lesson: TrainingSet) -> tuple[Model, Record]:
-    """An update of `live`, whose record is `parent`. Its own record says whether it may go live."""
+def next_version(live: Model, parent: Record, lesson: TrainingSet, better: Mapping[int, Model]) -> tuple[Model, Record]:
+    """An update of `live`, whose record is `parent` and names the `better`. Its own says whether it may go live."""
     afresh = not live.version or _views(lesson) > OUTGROWN * parent.fitted_on
     model = update(live, lesson, afresh)
-    new, old = (promotion.score(each, lesson.held_out) for each in (model, live))
-    verdict = promotion.judge(new, old) if live.version else promotion.Verdict(True, "the first version")
+    new, earlier = promotion.score(model, lesson.held_out), {**better, live.version: live} if live.version else {}
+    old = {number: promotion.score(each, lesson.held_out) for number, each in earlier.items()}
+    verdict = promotion.judge(new, old, live.version) if old else promotion.Verdict(True, "the first version")
     return model, Record(
         cases=len(lesson.training),
         fitted_on=_views(lesson) if afresh else parent.fitted_on,
         promoted=verdict.promoted,
         reason=verdict.reason,
         parent=live.version or None,
+        better=verdict.better,
         share=lesson.share,
         quality=_quality(new),
-        parent_quality=_quality(old) if live.version else None,
+        parent_quality=_quality(old[live.version]) if old else None,
     )
 
 
@@ -140,7 +144,7 @@ def lesson_from(
     stored, count = splits[Split.TRAIN] + splits[Split.VALIDATION], len(splits[Split.TRAIN])
     stored = without_empty_column(stored)
     cases = [item.case for item in stored]
-    reader = reader_for(cases[:count], Vocabulary(keywords))
+    reader = reader_for(map(as_written, stored[:count]), Vocabulary(keywords))
     if encoder is None and any(case.images for case in cases):
         encoder = EncoderId.from_name(settings.encoder)
     examples = examples_of(stored, reader, extractor_for(encoder, path))
@@ -175,4 +179,5 @@ def _views(lesson: TrainingSet) -> int:
 
 
 def _quality(scores: promotion.Scores) -> Quality:
-    return Quality(scores.f1, fmean(scores.rouge_l.values()) if scores.rouge_l else None)
+    wording = scores.mean(promotion.Measure.WORDING)
+    return Quality(scores.f1, None if wording is None else 1 - wording, scores.mean(promotion.Measure.KEYS))

@@ -6,6 +6,7 @@ from evidraft.cases import Split
 from evidraft.errors import WorkspaceError
 from evidraft.learning.lora import lessons_from, tune
 from evidraft.settings import MIN_PATIENTS
+from evidraft.workspace.models.authorship import as_written
 from evidraft.workspace.models.live import LiveModel
 from evidraft.workspace.models.splits import by_split
 from evidraft.workspace.storage.cases import transaction
@@ -18,7 +19,10 @@ def tune_writer(workspace: Path, writer: str, adapter: Path, epochs: int) -> int
     engine = connect(workspace / DATABASE)
     model = LiveModel(workspace, engine).trained().model
     with transaction(engine) as store:
-        cases = [item.case for item in by_split(store.sampled_cases())[Split.TRAIN] if item.case.caption]
+        stored = by_split(store.sampled_cases())[Split.TRAIN]
+    cases = [case for case in map(as_written, stored) if case.caption]
     if len({case.patient for case in cases}) < MIN_PATIENTS:
-        raise WorkspaceError(f"tuning needs signed reports of at least {MIN_PATIENTS} patients who are not held out")
+        raise WorkspaceError(
+            f"tuning needs reports that people wrote, for at least {MIN_PATIENTS} patients who are not held out"
+        )
     return tune(writer, lessons_from(cases, model), adapter, epochs, model.description.settings.seed)

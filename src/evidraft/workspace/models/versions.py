@@ -26,6 +26,7 @@ class Quality:
 
     f1: float | None  # of the keywords, before any answer
     rouge_l: float | None  # of the first draft
+    keys: float | None = None  # that a reviewer presses for a report
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Record:
     promoted: bool = True
     reason: str = "trained from scratch"
     parent: int | None = None  # the version that was live, for an update
+    better: tuple[int, ...] = ()  # earlier versions that beat it by some measure; the next is held against them too
     share: float | None = None  # of the model's own guesses in Eq. 16
     quality: Quality | None = None
     parent_quality: Quality | None = None  # on the same patients

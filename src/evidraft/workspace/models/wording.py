@@ -1,8 +1,9 @@
 """A workspace's keywords, reader and phrasebook. None of them needs torch."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -19,9 +20,9 @@ from evidraft.reading.labels import Labels, labels_for
 from evidraft.reading.lexicon_learning import learn_reader
 from evidraft.reading.proposal import Proposed, propose_keywords
 from evidraft.reading.reader import Reader
-from evidraft.reading.sections import reported_text
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.settings import MIN_PATIENTS
+from evidraft.workspace.models.authorship import as_written, is_written, taught_wording
 from evidraft.workspace.models.splits import by_split, without_empty_column
 from evidraft.workspace.models.versions import DESCRIPTION, PHRASEBOOK, live_number, readable
 from evidraft.workspace.storage.cases import Store, StoredCase, transaction
@@ -85,14 +86,12 @@ def phrasebook_from(training: list[StoredCase], vocabulary: Vocabulary) -> Phras
     from evidraft.drafting.phrasebook.learning import learn_phrasebook
 
     training = without_empty_column(training)
-    reader = reader_for([item.case for item in training], vocabulary)
-    labelled = zip((item.case for item in training), stored_labels(training, reader), strict=True)
-    return learn_phrasebook(
-        [TaggedText(c.patient, reported_text(c.caption), own.holds) for c, own in labelled if c.caption], reader
-    )
+    reader = reader_for(map(as_written, training), vocabulary)
+    labelled = zip(map(taught_wording, training), stored_labels(training, reader), strict=True)
+    return learn_phrasebook([replace(report, keywords=own.holds) for report, own in labelled if report.text], reader)
 
 
-def reader_for(training: Sequence[Case], vocabulary: Vocabulary) -> Reader:
+def reader_for(training: Iterable[Case], vocabulary: Vocabulary) -> Reader:
     """With the wordings that the tagged cases teach."""
     plain, tagged = Reader(vocabulary), [case for case in training if case.caption and case.keywords is not None]
     return learn_reader(
@@ -109,7 +108,8 @@ def stored_labels(stored: Sequence[StoredCase], reader: Reader) -> Iterator[Labe
     )
     for item in stored:
         case = item.case
-        labels = labels_for(case, item.feedback.settled(case, reader) if item.feedback else None, reader)
+        answers = item.feedback.settled(case, reader) if item.feedback else None
+        labels = labels_for(case, answers, reader, is_written(item))
         if added and not item.feedback:
             labels = Labels(
                 labels.holds | (added & reader.stated(case.caption or "")), frozenset() if case.caption else added

@@ -218,13 +218,13 @@ class ReviewStore:
         )
         found = {id_: _WORK.validate_python(content).feedback for id_, content in self._execute(begun)}
         signed = (
-            select(cases.c.id, reports.c.feedback, reviews.c.answers, reviews.c.unchosen)
+            select(cases.c.id, reports.c.feedback, reviews.c.answers, reviews.c.draft)
             .select_from(cases.join(reports, reports.c.id == LATEST).outerjoin(reviews))
             .where(chosen, reports.c.feedback.is_not(None) | reviews.c.report_id.is_not(None))
         )
         return {id_: own for id_, own in found.items() if not own.is_empty} | {
-            id_: replace(_FEEDBACK.validate_python(given or {"answers": answered}), unchosen=unchosen or ())
-            for id_, given, answered, unchosen in self._execute(signed)
+            id_: _FEEDBACK.validate_python((given or {"answers": answered}) | ({"draft": draft} if draft else {}))
+            for id_, given, answered, draft in self._execute(signed)
         }
 
     def import_answers(self, case: Case, feedback: Feedback) -> None:
