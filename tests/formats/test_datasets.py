@@ -63,6 +63,12 @@ def test_kaggle(lay_out):
     ]
 
 
+def test_a_data_sets_files_are_found_in_any_letter_case(lay_out):
+    files = {"train_captions.CSV": "ID,Caption\na,A mass.\n", "Train_Concepts.CSV": "ID,CUIs\na,C0000001\n"}
+    [case] = read_sources(lay_out(files | {"CUI_mapping.CSV": "C0000001,Mass\n"})).cases
+    assert (case.caption, case.keywords) == ("A mass.", ("Mass",))
+
+
 def test_r2gen_without_images_borrows_tags(lay_out):
     items = [{"id": f"CXR900{n}_IM-1", "report": "Text.", "image_path": [f"{n}/0.png"]} for n in (1, 2)]
     splits = {"train": items[:1], "  ": [items[1] | {"split": "test"}]}

@@ -66,8 +66,9 @@ class Brief:
         told = {finding.keyword for finding in given if finding.holds}
         given += [Finding(names[k]) for k in present if names[k] not in told]
         by_role = {role: [f for f in given if roles[vocabulary.index(f.keyword)] == role] for role in Role}
-        sites = [f for f in by_role[Role.ANATOMY] if f.qualifiers or vocabulary.index(f.keyword) not in named]
-        sides = [f for f in by_role[Role.SIDE] if vocabulary.index(f.keyword) not in named]
+        sites, sides = ([f for f in by_role[role] if f.holds] for role in (Role.ANATOMY, Role.SIDE))
+        sites = [f for f in sites if f.qualifiers or vocabulary.index(f.keyword) not in named]
+        sides = [f for f in sides if vocabulary.index(f.keyword) not in named]
         confirmed = {names[k] for k in answers.yes}
         findings, shown = _with_side(by_role[Role.FINDING], sites, sides, confirmed)
         remarks = tuple(dict.fromkeys([*asides, *answers.remarks]))

@@ -23,14 +23,14 @@ _UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Worksheet:
     name: str
     is_hidden: bool
     lines: list[tuple[int, list[str]]]  # numbered, without the empty ones
     uncomputed: list[str]  # the cells, such as C4, whose formula was saved without a value
 
 
-def read_sheets(path: Path, most_bytes: int) -> list[Sheet]:
+def read_sheets(path: Path, most_bytes: int) -> list[Worksheet]:
     """A formula gives its last computed value, and a merged cell counts for each of its rows."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -48,7 +48,7 @@ def read_sheets(path: Path, most_bytes: int) -> list[Sheet]:
         raise TableError(f"{path}: {cause}") from None
 
 
-def _sheet(sheet: Any) -> Sheet:
+def _sheet(sheet: Any) -> Worksheet:
     with sheet._get_source() as source:
         xml = source.read()
     merged, uncomputed = ([ref.decode() for ref in pattern.findall(xml)] for pattern in (_MERGED, _UNCOMPUTED))
@@ -63,7 +63,7 @@ def _sheet(sheet: Any) -> Sheet:
             for _, cells in lines[start + 1 : end]:
                 cells += [""] * (at + 1 - len(cells))
                 cells[at] = lines[start][1][at]
-    return Sheet(sheet.title, sheet.sheet_state != "visible", lines, uncomputed)
+    return Worksheet(sheet.title, sheet.sheet_state != "visible", lines, uncomputed)
 
 
 def _text(cell: Any) -> str:

@@ -13,7 +13,7 @@ from evidraft.formats.tables import split_named
 from evidraft.reading.vocabulary import Keyword, key_of
 
 CUI = re.compile(r"C\d{7}")
-_CAPTIONS = re.compile(r"(.*caption_prediction_)?(train|valid|test)_(?(1)labels|captions)\.csv")
+_CAPTIONS = re.compile(r"(.*caption_prediction_)?(train|valid|test)_(?(1)labels|captions)\.csv", re.IGNORECASE)
 # With more columns it is an ordinary case table.
 _HEADER = re.compile(r"^\W*(id\W+caption|caption\W+id)\W*?$", re.IGNORECASE | re.MULTILINE)
 
@@ -21,7 +21,7 @@ _HEADER = re.compile(r"^\W*(id\W+caption|caption\W+id)\W*?$", re.IGNORECASE | re
 def read(path: Path) -> Intake | None:
     """A folder gives every split in it, and one file of captions gives its own."""
     named = [
-        m for file in (sorted(path.glob("*.csv")) if path.is_dir() else [path]) if (m := _CAPTIONS.fullmatch(file.name))
+        m for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if (m := _CAPTIONS.fullmatch(file.name))
     ]
     home = (path if path.is_dir() else path.parent).absolute()
     named = [m for m in named if _HEADER.search(read_text(home / m[0])[:2000])]

@@ -61,7 +61,7 @@ def read_kaggle(path: Path) -> Intake | None:
     if reports is None:
         return None
     images, views = image_folder(reports.parent, "images/images_normalized", "images"), defaultdict(list)
-    if (projections := reports.with_name("indiana_projections.csv")).exists():
+    if projections := main_file(reports.parent, "indiana_projections.csv"):
         listed = read_table(projections, "uid", "filename", "projection")
         for row in sorted(listed, key=lambda row: row.cells["projection"]):  # frontal first
             views[row.cells["uid"]].append(images / row.cells["filename"])

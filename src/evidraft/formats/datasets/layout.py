@@ -9,7 +9,8 @@ from evidraft.formats.rows import Row, parse_json, read_tables, read_text
 
 
 def main_file(path: Path, *patterns: str) -> Path | None:
-    """The file that marks a data set: `path` itself, or one within that folder."""
+    """A data set's file, in any letter case: `path` itself, or one within that folder."""
+    patterns = tuple(re.sub("[A-Za-z]", lambda m: f"[{m[0]}{m[0].swapcase()}]", pattern) for pattern in patterns)
     if path.is_dir():
         return next((file.absolute() for pattern in patterns for file in sorted(path.glob(pattern))), None)
     return path.absolute() if any(path.match(Path(pattern).name) for pattern in patterns) else None

@@ -36,11 +36,10 @@ def read(path: Path) -> Intake | None:
     if descriptions is None:
         return None
     home = descriptions.parent
-    listings = {split: home / "splitted_dataset" / f"descriptions_{name}.jsonl" for name, split in _SPLITS.items()}
     splits = {
         row.cells["U_id"]: split
-        for split, listing in listings.items()
-        if listing.exists()
+        for name, split in _SPLITS.items()
+        if (listing := main_file(home, f"splitted_dataset/descriptions_{name}.jsonl"))
         for row in read_table(listing, "U_id")
     }
     images = image_folder(home, "images")

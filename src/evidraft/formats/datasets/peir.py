@@ -14,15 +14,16 @@ def read(path: Path) -> Intake | None:
     if marker is None:
         return None
     home, found = marker.parent, Intake()
-    tags = read_json(home / "peir_gross_tags.json") if (home / "peir_gross_tags.json").exists() else {}
+    tags = read_json(tagged) if (tagged := main_file(home, "peir_gross_tags.json")) else {}
     splits = {
         line.partition("\t")[0]: split
         for split in (Split.TRAIN, Split.TEST)
-        if (home / f"{split}_images.tsv").exists()
-        for line in read_text(home / f"{split}_images.tsv").splitlines()
+        if (listing := main_file(home, f"{split}_images.tsv"))
+        for line in read_text(listing).splitlines()
     }
     images = image_folder(home, "peir_gross_images")
-    for name, caption in read_json(home / "peir_gross_captions.json").items():
+    captions = main_file(home, "peir_gross_captions.json") or home / "peir_gross_captions.json"
+    for name, caption in read_json(captions).items():
         keywords = tuple(tags[name]) if name in tags else None
         found.cases.append(Case(name, "", (images / name,), keywords, caption.strip() or None, split=splits.get(name)))
     return found

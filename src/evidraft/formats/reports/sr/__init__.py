@@ -8,7 +8,7 @@ from pydicom import Dataset, uid
 from evidraft.formats.dicom.uids import Uids, derived_uid
 from evidraft.formats.reports.document import Document
 from evidraft.formats.reports.sr.content import PRIVATE_SCHEME, content_of
-from evidraft.formats.reports.sr.evidence import Evidence, evidence_of, identified
+from evidraft.formats.reports.sr.evidence import StudyEvidence, evidence_of, identified
 from evidraft.formats.reports.sr.values import MANUFACTURER, UNKNOWN, UTF8, short, text_value
 from evidraft.quiet import silenced
 
@@ -30,7 +30,7 @@ def encoded(dataset: Dataset) -> bytes:
     return content.getvalue()
 
 
-def _report(document: Document, evidence: Evidence, organization: str) -> Dataset:
+def _report(document: Document, evidence: StudyEvidence, organization: str) -> Dataset:
     study, is_signed = evidence.study.StudyInstanceUID, document.verified
     own, local = _uids(document, study, organization), document.time.astimezone()  # as the study's own times are
     # All of them, since nobody knows which of them an archive was sent.

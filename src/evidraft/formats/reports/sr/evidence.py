@@ -25,13 +25,13 @@ _ISSUER = ("UniversalEntityID", "UniversalEntityIDType")
 
 
 @dataclass(frozen=True)
-class Evidence:
+class StudyEvidence:
     study: Dataset  # what every new object of this patient and study starts from
     images: dict[Uids, list[int]]  # each with its frames that are views; none where it is one view
     captures: list[Dataset]
 
 
-def evidence_of(document: Document) -> Evidence:
+def evidence_of(document: Document) -> StudyEvidence:
     """One header of each series is read. The rest is known from the import."""
     images, series = defaultdict[Uids, list[int]](list), dict[str, tuple[Path, Uids]]()
     others: list[tuple[Path, str]] = []
@@ -49,7 +49,7 @@ def evidence_of(document: Document) -> Evidence:
         raise ReportError("its images are of different patients")
     captures = [_capture(view, digest, number, study) for number, (view, digest) in enumerate(others, 1)]
     made = (Uids(c.StudyInstanceUID, c.SeriesInstanceUID, c.SOPInstanceUID, c.SOPClassUID) for c in captures)
-    return Evidence(study, images | {uids: [] for uids in made}, captures)
+    return StudyEvidence(study, images | {uids: [] for uids in made}, captures)
 
 
 def identified(uids: Uids) -> Dataset:
