@@ -95,7 +95,7 @@ class Lexicon:
         stems, matches, start = ["" if word in self._cut_short else stem(word) for word in words], [], 0
         while start < len(words):
             match = self._longest_at(words, stems, start) if stems[start] in self._longest else None
-            if match:
+            if match and not _is_namesake(words, match.places):
                 matches.append(match)
             start = match.places[-1] + 1 if match else start + 1
         return matches
@@ -191,6 +191,11 @@ def names_keyword(phrase: str, keyword: Keyword) -> bool:
             if name - _ANATOMY <= parts <= name and parts:
                 return True
     return False
+
+
+def _is_namesake(words: Sequence[str], places: Sequence[int]) -> bool:
+    first, last = places[0], places[-1]
+    return not terms.NAMESAKES.isdisjoint([tuple(words[max(first - 1, 0) : first + 1]), tuple(words[last : last + 2])])
 
 
 def _head(phrase: str) -> str:

@@ -15,6 +15,7 @@ from evidraft.findings import Finding
 from evidraft.reading.language import anatomy
 from evidraft.reading.parsing.sentence import Sentence
 from evidraft.reading.sections import Section
+from evidraft.reading.vocabulary import STUDY_ROLES
 
 NOTE = math.log(1e-4)  # any sentence of the archive is likelier
 OTHER_SECTION = math.log(0.02)
@@ -107,6 +108,9 @@ class Lines:
                 if (filled := self._filled(number, own)) is None:
                     continue
                 line, sentence = filled
+                pictured = {m.keyword for m in sentence.mentions if vocabulary.roles[m.keyword] in STUDY_ROLES}
+                if not pictured <= {*brief.present, *brief.named}:
+                    continue
                 if section == Section.IMPRESSION and (sentence.routine() or line.leans or line.excepts):
                     continue
                 if not sentence.routine() or self._check.is_backed(sentence, pattern, brief, own):

@@ -1,6 +1,6 @@
 """A few facts about findings that hold in any archive. All others are learned from the user's own."""
 
-from evidraft.reading.language.english import word_set
+from evidraft.reading.language.english import phrases, word_set
 
 # Names for one and the same thing. The first is the one to write where a keyword is an index heading.
 EQUIVALENTS = tuple(
@@ -23,6 +23,14 @@ EQUIVALENTS = tuple(
         "pulmonary embolism; pulmonary embolus",
         "chronic obstructive pulmonary disease; chronic obstructive lung disease",
         "pulmonary congestion; pulmonary vascular congestion; vascular congestion",
+    )
+)
+
+# Pairs of words that hold a finding's name, and mean something else.
+NAMESAKES = frozenset(
+    phrases(
+        """mass effect|effects, body|bone|muscle mass, tumor marker|markers|board, fracture risk,
+        stone|embolism|dissection|stroke|mass protocol"""
     )
 )
 
