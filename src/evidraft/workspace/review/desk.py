@@ -22,7 +22,7 @@ from evidraft.workspace.review.suggestions import Suggesters
 from evidraft.workspace.review.worklist import Worklist
 from evidraft.workspace.storage.cases import Store, StoredCase, transaction
 from evidraft.workspace.storage.reviews import Signature, Standing
-from evidraft.workspace.work import Feedback, Work, can_stand, under_todays_keywords, work_on
+from evidraft.workspace.work import Work, can_stand, under_todays_keywords, work_on
 
 
 class Desk:
@@ -94,8 +94,6 @@ class Desk:
         case = replace(stored.case, caption=text, reviewer=reviewer, signed=None)
         keywords = tuple(reader.vocabulary.names[k] for k in sorted(labels_for(case, answers, reader).holds))
         case = replace(case, keywords=keywords, findings=signed_findings(text, answers, reader))
-        offered = suggester.advise(stored, work.feedback).result.drafts if suggestions.model else []
-        unchosen = [(d.text, suggester.word_uncertainty(d)) for d in offered if d.text not in (work.draft, text)]
         acknowledged = sorted({span.keyword for span in suggestions.report.guessed}) + suggestions.conflicts
         if fault := stored.changed():
             raise ReportError(str(fault))
@@ -105,8 +103,7 @@ class Desk:
                 _record_answers(store, stored, reviewer, revision, work)
                 if suggestions.conflicts and not despite_conflicts:
                     raise ConflictError(" ".join(suggestions.conflicts))
-                report, feedback = store.sign(case, work.feedback), Feedback(work.answers, unchosen)
-                store.reviews.add_review(report, work, feedback, acknowledged, kept(work.draft, text))
+                store.reviews.add_review(store.sign(case, work.feedback), work, acknowledged, kept(work.draft, text))
             elif revision == standing.revision or stored.case.reviewer != reviewer:  # or else it is a repeat
                 _drop_work(store, stored, reviewer, revision)
             return store.reviews.history(stored.case.id)[-1]

@@ -16,7 +16,6 @@ from evidraft.drafting.pretrained.accepting import rewritten
 from evidraft.drafting.results import Draft, Result
 from evidraft.errors import EncoderError, ImageError
 from evidraft.images.encoder import Features
-from evidraft.learning.feedback import word_uncertainty
 from evidraft.prediction.attribution import attribution
 from evidraft.reading.answers import Answers
 from evidraft.workspace.models.features import views_of
@@ -74,9 +73,6 @@ class Suggester:
             return []
         with _TURN:
             return attribution(self.model.predictor, views, keyword, usual).double().round(decimals=3).tolist()
-
-    def word_uncertainty(self, draft: Draft) -> list[float]:
-        return word_uncertainty(self.model, draft)
 
     def _advise(self, stored: StoredCase, given: Feedback, fault: str) -> Advice:
         answers = given.checked(stored.case, self.model.reader)

@@ -194,16 +194,14 @@ class ReviewStore:
         if case_ids:
             self._execute(insert(changes).prefix_with("OR REPLACE"), [{"case_id": case_id} for case_id in case_ids])
 
-    def add_review(
-        self, report: int, done: Work, feedback: Feedback, acknowledged: list[str], kept: float | None
-    ) -> None:
+    def add_review(self, report: int, done: Work, acknowledged: list[str], kept: float | None) -> None:
         self._execute(
             insert(reviews).values(
                 report_id=report,
-                answers=_ANSWERS.dump_python(feedback.answers, mode="json"),
+                answers=_ANSWERS.dump_python(done.answers, mode="json"),
                 model=done.model,
                 draft=done.draft,
-                unchosen=feedback.unchosen,
+                unchosen=[],
                 acknowledged=acknowledged,
                 kept=kept,
                 seconds=done.seconds,

@@ -103,7 +103,7 @@ reviews = Table(
     Column("answers", JSON, nullable=False),
     Column("model", Integer, nullable=False),  # 0 before there was any
     Column("draft", Text, nullable=False),  # empty where the text began with none
-    Column("unchosen", JSON, nullable=False),
+    Column("unchosen", JSON, nullable=False),  # the other drafts, in rows that 0.2.0 stored
     Column("acknowledged", JSON, nullable=False),  # the keywords that rested on a prediction, and any conflicts
     Column("kept", Float),  # the share of the draft's words
     Column("seconds", Float, nullable=False),

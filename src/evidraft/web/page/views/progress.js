@@ -38,7 +38,16 @@ export async function enter() {
 function row({ number, live, record: { created, cases, quality, promoted, reason } }) {
   const state = live ? element("span", { class: "tag live" }, "live") : button("Make live", () => rollBack(number));
   const outcome = promoted ? reason : `refused: ${reason}`;
-  return tableRow([number, when(created), cases, score(quality?.f1), score(quality?.rouge_l), outcome, state]);
+  return tableRow([
+    number,
+    when(created),
+    cases,
+    score(quality?.f1),
+    score(quality?.rouge_l),
+    quality?.keys?.toFixed(0),
+    outcome,
+    state,
+  ]);
 }
 
 async function rollBack(version) {
