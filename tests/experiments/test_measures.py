@@ -10,8 +10,8 @@ from evidraft.experiments import intervals
 from evidraft.experiments.cohort import Cohort, split
 from evidraft.experiments.meteor import meteor_stem
 from evidraft.experiments.results import calibration
-from evidraft.experiments.scoring import Outlook, f1
-from evidraft.learning.metrics import mean_average_precision
+from evidraft.experiments.scoring import Outlook
+from evidraft.learning.metrics import mean_average_precision, micro_f1
 from evidraft.reading.vocabulary import Keyword
 from evidraft.workspace.storage.cases import StoredCase
 
@@ -28,7 +28,7 @@ def test_a_resample_scores_as_the_repeated_cases_would(seed):
     repeated = [(probability.repeat(own, 0), truth.repeat(own, 0)) for own in counts]
     seen = outlook(probability, truth)
     assert intervals.weighted_map(seen, counts) == pytest.approx([mean_average_precision(*own) for own in repeated])
-    assert intervals.weighted_f1(seen, counts) == pytest.approx([f1(p > 0.5, y) for p, y in repeated])
+    assert intervals.weighted_f1(seen, counts) == pytest.approx([micro_f1(p > 0.5, y) for p, y in repeated])
 
 
 def test_patients_are_drawn_whole_and_for_all_seeds_at_once():

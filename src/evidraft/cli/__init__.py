@@ -167,15 +167,21 @@ def evaluate(
     writer: WriterOption = Writer.CHECKED,
     column: ColumnOption = None,
     images: ImagesOption = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page, with plots and the listed cases' images.")
+    ] = None,
 ) -> None:
-    """Score the live model, beside one constant report."""
-    from evidraft.cli.display import show_evaluation
-
+    """Score the live model: each keyword, its worst errors, labels that may be wrong, keys saved, and overlap."""
     evaluation = evidraft.Workspace(workspace).evaluate(table, writer, pairs(column, "--column"), images=images)
+    note_all(evaluation.coverage.problems)
     if as_json:
         print(json.dumps(asdict(evaluation)))
     else:
+        from evidraft.cli.display.evaluation import show_evaluation
+
         show_evaluation(evaluation)
+    if html:
+        evaluation.save_html(html)
 
 
 @app.command()

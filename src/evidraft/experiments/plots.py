@@ -1,13 +1,12 @@
 """The report's plots, drawn from the results alone."""
 
-import io
 from collections.abc import Sequence
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from evidraft.experiments.plan import Strategy
 from evidraft.experiments.results import Json
+from evidraft.pages import panels_of, png_of
 
 NAMES = {
     "f1": "Keyword F1",
@@ -36,12 +35,12 @@ def plots_of(results: Json) -> dict[str, bytes]:
     figures = {"learning": _learning(arms), "uncertainty": _uncertainty(details)}
     if asking := [arm for arm in arms if arm["f1_by_answers"]]:
         figures["answers"] = _answers(asking)
-    return {name: _png(figure) for name, figure in figures.items()}
+    return {name: png_of(figure) for name, figure in figures.items()}
 
 
 def _learning(arms: Sequence[Json]) -> Figure:
     drawn = [name for name in ("map", "f1", "rouge_l", "meteor_stem") if arms[0]["rounds"][0][name]]
-    figure, panels = _figure(len(drawn) // 2, 2)
+    figure, panels = panels_of(len(drawn) // 2, 2)
     for name, panel in zip(drawn, panels, strict=True):
         for arm in arms:
             panel.plot([own[name]["mean"] for own in arm["rounds"]], label=arm["name"], **_LOOKS[arm["name"]])
@@ -52,7 +51,7 @@ def _learning(arms: Sequence[Json]) -> Figure:
 
 
 def _answers(arms: Sequence[Json]) -> Figure:
-    figure, [panel] = _figure(1, 1)
+    figure, [panel] = panels_of(1, 1)
     for arm in arms:
         curve = arm["f1_by_answers"]
         panel.plot(list(map(int, curve)), list(curve.values()), label=arm["name"], **_LOOKS[arm["name"]])
@@ -62,7 +61,7 @@ def _answers(arms: Sequence[Json]) -> Figure:
 
 
 def _uncertainty(details: Json) -> Figure:
-    figure, (reliability, histogram) = _figure(1, 2)
+    figure, (reliability, histogram) = panels_of(1, 2)
     reliability.plot([0, 1], [0, 1], color="#999999", linewidth=1)
     for stage, colour in _STAGES.items():
         bins, vacuity = details["calibration"][stage], details["vacuity"][stage]
@@ -75,19 +74,3 @@ def _uncertainty(details: Json) -> Figure:
     for panel in (reliability, histogram):
         panel.legend(frameon=False, loc="upper left")
     return figure
-
-
-def _figure(rows: int, columns: int) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(1.5 + 3.75 * columns, 0.6 + 2.8 * rows), layout="constrained")
-    panels = list(figure.subplots(rows, columns, squeeze=False).flat)
-    for panel in panels:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(color="#eeeeee")
-        panel.set_axisbelow(True)
-    return figure, panels
-
-
-def _png(figure: Figure) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=110, metadata={"Software": None})
-    return file.getvalue()

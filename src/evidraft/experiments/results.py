@@ -12,11 +12,11 @@ from sklearn.metrics import average_precision_score
 from evidraft.experiments import intervals
 from evidraft.experiments.plan import Strategy, Study
 from evidraft.experiments.protocol import Run
-from evidraft.experiments.scoring import Outlook, f1
+from evidraft.experiments.scoring import Outlook
+from evidraft.learning import metrics
 
 FORMAT = 1
 FIGURES = ("f1", "map", "finding_f1", "log_loss", "bleu4", "rouge_l", "meteor_stem")
-BINS = np.linspace(0, 1, 11)
 VACUITY_BINS = np.logspace(-4, 0, 33)
 
 Json = dict[str, Any]
@@ -108,16 +108,9 @@ def _details(runs: Sequence[Run]) -> Json:
 
 
 def calibration(seen: Sequence[Outlook]) -> Json:
-    """Ten equal bins of probability, and the expected calibration error over them."""
-    chance = np.concatenate([own.probability.ravel() for own in seen]).clip(0, 1)
+    chance = np.concatenate([own.probability.ravel() for own in seen])
     holds = np.concatenate([own.truth.ravel() for own in seen])
-    count, expected, observed = (np.histogram(chance, BINS, weights=own)[0] for own in (None, chance, holds * 1.0))
-    return {
-        "probability": (expected[count > 0] / count[count > 0]).tolist(),
-        "observed": (observed[count > 0] / count[count > 0]).tolist(),
-        "count": count[count > 0].tolist(),
-        "error": float(np.abs(expected - observed).sum() / len(chance)),
-    }
+    return asdict(metrics.calibration(chance, holds))
 
 
 def _vacuity(seen: Sequence[Outlook]) -> Json:
@@ -135,7 +128,7 @@ def _by_keyword(runs: Sequence[Run]) -> list[Json]:
             row = {"cases": truth.sum()}
             for stage, seen in {"before": run.first, "after": run.last}.items():
                 row[f"ap_{stage}"] = average_precision_score(truth, seen.probability[:, at])
-                row[f"f1_{stage}"] = f1(seen.predicted[:, at], truth)
+                row[f"f1_{stage}"] = metrics.micro_f1(seen.predicted[:, at], truth)
             rows[run.keywords[at]].append(row)
     means = [{"keyword": name, **{k: fmean(row[k] for row in own) for k in own[0]}} for name, own in rows.items()]
     return sorted(means, key=lambda row: -row["cases"])

@@ -41,17 +41,13 @@ def outlook(model: Model, examples: Sequence[Example], asked: Sequence[Sequence[
     return Outlook(labels_of(examples, len(model.vocabulary)).numpy(), *figures)
 
 
-def f1(predicted: np.ndarray, truth: np.ndarray) -> float:
-    return float(2 * (predicted & truth).sum() / max(predicted.sum() + truth.sum(), 1))
-
-
 def keyword_figures(model: Model, seen: Outlook) -> dict[str, float]:
     findings = model.vocabulary.with_role(Role.FINDING)
     right = np.where(seen.truth, seen.probability, 1 - seen.probability)
     return {
-        "f1": f1(seen.predicted, seen.truth),
+        "f1": metrics.micro_f1(seen.predicted, seen.truth),
         "map": metrics.mean_average_precision(seen.probability, seen.truth),
-        "finding_f1": f1(seen.predicted[:, findings], seen.truth[:, findings]),
+        "finding_f1": metrics.micro_f1(seen.predicted[:, findings], seen.truth[:, findings]),
         "log_loss": float(-np.log(right.clip(min=1e-4)).sum(1).mean()),
         "vacuity": float(seen.vacuity.mean()),
         "dissonance": float(seen.dissonance.mean()),
@@ -89,7 +85,7 @@ def f1_by_answers(strategy: Strategy, model: Model, examples: Sequence[Example])
     """Micro F1 over all keywords, the answered ones too, after each number of true answers."""
     questions = questions_for(strategy, model, examples, max(ANSWER_COUNTS))
     seen = ((count, outlook(model, examples, [own[:count] for own in questions])) for count in ANSWER_COUNTS)
-    return {count: f1(own.predicted, own.truth) for count, own in seen}
+    return {count: metrics.micro_f1(own.predicted, own.truth) for count, own in seen}
 
 
 def _queries(examples: Sequence[Example], asked: Sequence[Sequence[int]]) -> list[Query]:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
@@ -23,6 +24,27 @@ ORDERS = range(1, 5)
 class F1(NamedTuple):
     micro: float
     macro: float  # over the labels that are true or claimed at least once
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The means in each of ten equal bins of probability that holds any."""
+
+    probability: list[float]
+    observed: list[float]
+    count: list[int]
+    error: float  # the expected calibration error
+
+
+def calibration(probability: np.ndarray, truth: np.ndarray) -> Calibration:
+    chance, bins = probability.clip(0, 1), np.linspace(0, 1, 11)
+    count, expected, observed = (np.histogram(chance, bins, weights=own)[0] for own in (None, chance, truth * 1.0))
+    said, held = ((own[count > 0] / count[count > 0]).tolist() for own in (expected, observed))
+    return Calibration(said, held, count[count > 0].tolist(), float(np.abs(expected - observed).sum() / len(chance)))
+
+
+def micro_f1(predicted: np.ndarray, truth: np.ndarray) -> float:
+    return float(2 * (predicted & truth).sum() / max(predicted.sum() + truth.sum(), 1))
 
 
 def set_f1(claimed: Sequence[Collection[int]], true: Sequence[Collection[int]]) -> F1:

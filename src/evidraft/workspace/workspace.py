@@ -278,19 +278,10 @@ class Workspace:
     ) -> "Evaluation":
         """Scores the live model on a table of labelled cases or else on the test split, or the held-out patients."""
         live = self._live.trained()
-        from evidraft.learning.evaluation import evaluate
-        from evidraft.workspace.models.examples import examples_of
-        from evidraft.workspace.models.splits import by_split, teaching_cases
+        from evidraft.workspace.models.evaluating import evaluate_live
 
-        splits = by_split(self._stored())
-        archive = [item.case.caption for item in splits[Split.TRAIN] if item.case.caption]
-        if source is None:
-            chosen = splits[Split.TEST] or splits[Split.VALIDATION]
-        else:
-            chosen = teaching_cases([StoredCase(case, ()) for case in read_sources(source, columns, images).cases])
-        if not chosen:
-            raise WorkspaceError("nothing to evaluate on: give a table of cases with keywords or captions")
-        return evaluate(live.model, examples_of(chosen, live.model.reader, live.extractor), archive, Writer(writer))
+        table = None if source is None else read_sources(source, columns, images)
+        return evaluate_live(live, self._stored(), table, Writer(writer))
 
     def _draft_stored(self, stored: Sequence[StoredCase]) -> "Iterator[Result | Problem]":
         """As the page would draft them, with the answers given so far."""

@@ -1,59 +1,46 @@
-"""Results as tables for a terminal. Users' words go in as Text, so that none is read as markup."""
+"""Results as tables for a terminal."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, TextIO
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from evidraft.cli.display.cells import plain, table_of
+from evidraft.learning.headings import figure
+
 if TYPE_CHECKING:
     from evidraft.demo import Demo
     from evidraft.drafting.results import Draft, Result
-    from evidraft.learning.evaluation import Evaluation
     from evidraft.workspace.labelling import Labelled
     from evidraft.workspace.models.versions import Version
-
-_LABELS = {
-    "map": "mAP",
-    "f1": "F1",
-    "f1_after_answers": "F1 after the answers",
-    **{f"bleu{n}": f"BLEU-{n}" for n in range(1, 5)},
-    "rouge_l": "ROUGE-L",
-    "cider": "CIDEr",
-    "finding_micro_f1": "Finding F1, micro",
-    "finding_macro_f1": "Finding F1, macro",
-    "confirmed_stated": "Confirmed findings stated",
-    "distinct": "Distinct texts",
-}
 
 
 def show_result(result: "Result", out: TextIO | None = None) -> None:
     from evidraft.drafting.results import OWN_WRITER
 
     console = Console(file=out)
-    console.rule(_plain(f"{result.id} (model {result.model})"), align="left")
+    console.rule(plain(f"{result.id} (model {result.model})"), align="left")
     if result.unfamiliar:
         console.print(
             "Unfamiliar: this image is unlike those the model learned from. Only answers are drafted.", style="yellow"
         )
     if 0 < len(result.seen) < result.views:
         console.print(f"The model saw {len(result.seen)} of {result.views} views.")
-    table = _table("Keyword", "State", "Probability", "Vacuity", "Dissonance", "Question", text_columns=2)
+    table = table_of("Keyword", "State", "Probability", "Vacuity", "Dissonance", "Question", text_columns=2)
     for name, opinion in sorted(result.keywords.items(), key=lambda item: -item[1].probability):
         if name in result.questions or opinion.state in ("confirmed", "predicted"):
-            figures = (f"{figure:.2f}" for figure in (opinion.probability, opinion.vacuity, opinion.dissonance))
+            figures = (f"{own:.2f}" for own in (opinion.probability, opinion.vacuity, opinion.dissonance))
             table.add_row(
-                _plain(name),
+                plain(name),
                 opinion.state,
                 *figures,
                 str(result.questions.index(name) + 1) if name in result.questions else "",
             )
     console.print(table)
     for number, draft in enumerate(result.drafts, 1):
-        author = _plain(f" by {draft.writer}") if any(d.writer != OWN_WRITER for d in result.drafts) else ""
+        author = plain(f" by {draft.writer}") if any(d.writer != OWN_WRITER for d in result.drafts) else ""
         console.print(Text.assemble((f"Draft {number}", "bold"), author, ": ", _marked(draft)))
     if not result.drafts:
         console.print(
@@ -62,35 +49,20 @@ def show_result(result: "Result", out: TextIO | None = None) -> None:
     console.print()
 
 
-def show_evaluation(evaluation: "Evaluation") -> None:
-    console = Console()
-    console.rule(f"Model {evaluation.model} on {evaluation.cases} cases", align="left")
-    for title, columns in (
-        ("Keywords", {"Model": evaluation.keywords}),
-        ("Text", {"First draft": evaluation.drafts, "Constant report": evaluation.constant_report}),
-    ):
-        figures = {heading: asdict(column) for heading, column in columns.items() if column}
-        if figures:
-            table = _table(title, *figures)
-            for name in next(iter(figures.values())):
-                table.add_row(_LABELS[name], *(_figure(column[name]) for column in figures.values()))
-            console.print(table)
-
-
 def show_findings(labelled: "Labelled") -> None:
     parts = (f"{f.keyword} ({', '.join(dict.fromkeys([f.status.value, *f.qualifiers]))})" for f in labelled.findings)
-    print(_plain(f"{labelled.id}: {'; '.join(parts) or 'no findings'}").plain)
+    print(plain(f"{labelled.id}: {'; '.join(parts) or 'no findings'}").plain)
 
 
 def show_rows(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    table = _table(*headings, text_columns=len(headings))
+    table = table_of(*headings, text_columns=len(headings))
     for row in rows:
-        table.add_row(*map(_plain, row))
+        table.add_row(*map(plain, row))
     Console().print(table if rows else "There are none.")
 
 
 def show_versions(versions: "list[Version]") -> None:
-    table = _table("Version", "Made (UTC)", "Outcome", "Cases", "F1", "ROUGE-L", "Keys", text_columns=3)
+    table = table_of("Version", "Made (UTC)", "Outcome", "Cases", "F1", "ROUGE-L", "Keys", text_columns=3)
     for version in versions:
         record, quality = version.record, version.record.quality
         figures = (quality.f1, quality.rouge_l, quality.keys and round(quality.keys)) if quality else (None, None, None)
@@ -98,17 +70,19 @@ def show_versions(versions: "list[Version]") -> None:
             f"{version.number} live" if version.live else str(version.number),
             f"{record.created:%Y-%m-%d %H:%M}",
             record.reason if record.promoted else f"refused: {record.reason}",
-            *map(_figure, (record.cases, *figures)),
+            *map(figure, (record.cases, *figures)),
         )
     Console().print(table if versions else "There is no model yet.")
 
 
 def show_demo(demo: "Demo") -> None:
+    from evidraft.cli.display.evaluation import show_evaluation
+
     console = Console()
     console.print(demo.notice + "\n", style="yellow")
-    show_evaluation(demo.evaluation)
+    show_evaluation(demo.evaluation, in_full=False)
     for case in demo.showcases:
-        console.rule(_plain(case.answered.id), align="left")
+        console.rule(plain(case.answered.id), align="left")
         table = Table.grid(padding=(0, 2))
         table.add_column(style="bold", no_wrap=True)
         table.add_row("Truth", "; ".join(case.truth))
@@ -125,12 +99,12 @@ def show_demo(demo: "Demo") -> None:
     console.print("Underlined words rest on a prediction and not on an answer. Now try your own answers:")
     image = demo.showcases[0].answered.images[0] if demo.showcases else "IMAGE"
     console.print(
-        _plain(f'  evidraft draft {demo.workspace} {image} --say "{demo.example_answer}" --rest-normal'), soft_wrap=True
+        plain(f'  evidraft draft {demo.workspace} {image} --say "{demo.example_answer}" --rest-normal'), soft_wrap=True
     )
 
 
 def _marked(draft: "Draft") -> Text:
-    text = Text("\n").join(map(_plain, draft.text.split("\n")))
+    text = Text("\n").join(map(plain, draft.text.split("\n")))
     for span in draft.spans:
         if span.state in ("predicted", "absent"):
             text.stylize("underline", span.start, span.end)
@@ -139,18 +113,3 @@ def _marked(draft: "Draft") -> Text:
     if draft.unapproved:
         text.append("  (in a wording that nobody has approved: see `evidraft wordings`)", "yellow")
     return text if draft.checked else text.append("  (fails the check)", "red")
-
-
-def _plain(text: str) -> Text:
-    return Text("".join(character if character.isprintable() else " " for character in text))
-
-
-def _table(*headings: str, text_columns: int = 1) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
-    for at, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if at < text_columns else "right")
-    return table
-
-
-def _figure(value: float | None) -> str:
-    return "-" if value is None else str(value) if isinstance(value, int) else f"{value:.3f}"
