@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
 .PHONY: demo test lint install browser
 
-demo: install
+demo: .venv/product
 	$(BIN)/evidraft demo
 
 test: install browser
@@ -22,7 +23,11 @@ browser:
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(PIP) --editable .
+	touch $@
+
+.venv/installed: .venv/product
+	$(PIP) --editable '.[dev]'
 	touch $@
