@@ -176,6 +176,11 @@ def test_a_findings_sentence_brings_no_modality_or_region_with_it():
     assert not any("CT" in draft for draft in CAPTIONS.drafts(["mass: upper lobe"], no=["ct"]))
 
 
+def test_an_archive_that_never_denies_gets_no_list_of_denials():
+    terse = archive(["drusen", "glaucoma"], [("Drusen.", ["drusen"]), ("Glaucoma.", ["glaucoma"])] * 50)
+    assert terse.draft(["drusen"], no=["glaucoma"]) == "Drusen."
+
+
 def test_otherwise_clear_follows_the_last_finding_in_the_lungs():
     texts = [(f"There is a {k} in the left lung. The lungs are otherwise clear.", [k]) for k in ("nodule", "granuloma")]
     lungs = archive(["nodule", "granuloma"], [*texts, ("The lungs are clear.", [])] * 20)

@@ -18,6 +18,12 @@ def test_a_phrase_that_states_a_keyword_is_learned_without_synonyms():
     assert stated(renal(), "An echogenic focus in the liver.") == set()
 
 
+def test_a_learned_part_of_a_name_is_not_read_after_another_findings_noun():
+    texts = [("Mild retinopathy.", ["diabetic retinopathy"]), ("Normal fundus.", [])] * 20
+    own = archive(["diabetic retinopathy", "pathological myopia"], texts)
+    assert (stated(own, "Retinopathy."), stated(own, "Myopia retinopathy.")) == ({"diabetic retinopathy"}, set())
+
+
 def test_kinds_of_a_keyword_are_read_but_never_written():
     kinds = [(f"There is a {kind}.", ["device"]) for kind in ("pacemaker", "defibrillator", "stent")]
     own = archive(["device"], kinds * 10 + [("The lungs are clear.", [])] * 100)

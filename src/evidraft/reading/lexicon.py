@@ -76,6 +76,8 @@ class Lexicon:
         self.vocabulary = vocabulary
         self.learned = tuple(wording for wording in learned if vocabulary.get(wording.keyword) is not None)
         self.organs = [_organs(keyword) for keyword in vocabulary]
+        findings = (natural_name(own.name) for own in vocabulary if own.role == Role.FINDING)
+        self._nouns = {stem(name.split()[-1].casefold()) for name in findings} - _ANATOMY
         self.wordings: list[Wording] = []
         self._by_key: dict[Key, list[Wording]] = {}
         for wording in self._claims():  # of two claims to a phrase, the earlier wins
@@ -177,9 +179,16 @@ class Lexicon:
                 near = _organs_beside(words, places) or anatomy.organs_of(" ".join(words) if wording.learned else "")
                 if not anatomy.are_near(own, near):
                     continue
+            if wording.learned and self._is_of_another(wording, stems[places[0] - 1] if places[0] else ""):
+                continue
             if not wording.context or wording.context in stems:
                 return Match(wording, places)
         return None
+
+    def _is_of_another(self, wording: Wording, before: str) -> bool:
+        """An archive's "retinopathy" may be the diabetic one, but not right after the noun of another finding."""
+        name = key_for(self.vocabulary.names[wording.keyword])
+        return before in self._nouns and before not in name and set(key_for(wording.phrase)) < set(name)
 
 
 def names_keyword(phrase: str, keyword: Keyword) -> bool:

@@ -197,7 +197,9 @@ def _answered(new: StoredCase, row: Case, old: StoredCase | None, reader: Callab
     if before and not more and (before.say or not row.say) and before.rest_normal >= row.rest_normal:
         return replace(new, feedback=before)
     say, rest_normal = (before and before.say) or row.say, bool(before and before.rest_normal) or row.rest_normal
-    return replace(new, feedback=Feedback((*known, *more), say=say, rest_normal=rest_normal))
+    return replace(
+        new, feedback=replace(before or Feedback(()), answers=(*known, *more), say=say, rest_normal=rest_normal)
+    )
 
 
 def _ids(inspected: Iterable[StoredCase | Problem]) -> list[str]:

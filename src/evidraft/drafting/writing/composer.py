@@ -24,6 +24,7 @@ from evidraft.reading.vocabulary import STUDY_ROLES, Role
 
 OUTLINES = 4  # that are tried for a case
 CANDIDATES = 8
+HABIT = 100  # reports without one denial show that an archive lists only what is there
 SPOKEN_OF = 0.05  # of the reports deny a keyword, where a reviewer's no deserves a line even if the archive has none
 
 
@@ -226,9 +227,10 @@ class Composer:
         """Plain ones, for rejected keywords that no line of the archive's answers."""
         names, topics = self._reader.vocabulary.names, self._book.topics
         told = {finding.keyword for finding in brief.findings}
+        never_denies = self._book.reports >= HABIT and topics.keys().isdisjoint(names)
         for keyword in self._singled_out(brief):
             is_usual = names[keyword] in topics and topics[names[keyword]].reports >= SPOKEN_OF * self._book.reports
-            is_wanted = is_usual or not (is_caption or self._book.showing)
+            is_wanted = is_usual or not (is_caption or self._book.showing or never_denies)
             if is_wanted and names[keyword] not in told and not any(keyword in self._backers(line) for line in lines):
                 denial = notes.note(Finding(names[keyword], Status.ABSENT), self.habits)
                 if not self.check.faults(denial, brief, whole=False):
