@@ -8,8 +8,8 @@ from evidraft.demo.reports import KEYWORDS, choose_findings, write_report
 from evidraft.drafting.brief import Brief
 from evidraft.drafting.phrasebook.learning import learn_phrasebook
 from evidraft.drafting.writing.composer import Composer
-from evidraft.reading.corpus import TaggedText
-from evidraft.reading.lexicon_learning import learn_reader
+from evidraft.reading.mining.corpus import TaggedText
+from evidraft.reading.mining.lexicon_learning import learn_reader
 from evidraft.reading.resolving import answers_of
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 import torch
 from torch import Tensor
 
-from evidraft.reading.corpus import TaggedText, count_patients
 from evidraft.reading.language import english
 from evidraft.reading.language.tokens import words_of
 from evidraft.reading.lexicon import Lexicon
+from evidraft.reading.mining.corpus import TaggedText, count_patients
 
 START, END, UNKNOWN = range(3)
 _SPECIAL = ("<start>", "<end>", "<unknown>")

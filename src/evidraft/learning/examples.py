@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from evidraft.images.encoder import Features
-from evidraft.reading.corpus import TaggedText
+from evidraft.reading.mining.corpus import TaggedText
 
 PATIENT_DAMPING = 0.7  # ten images of one patient teach far less than one image each of ten
 MOST_VIEWS = 4096  # more do not change the features' principal components

@@ -17,8 +17,8 @@ from evidraft.drafting.pretrained.writer import MOST_TOKENS, Author, peft
 from evidraft.errors import WorkspaceError
 from evidraft.learning.loop import descend
 from evidraft.quiet import silenced
-from evidraft.reading.corpus import TaggedText
 from evidraft.reading.language.tokens import tokenize
+from evidraft.reading.mining.corpus import TaggedText
 from evidraft.reading.sections import asserting_text
 
 MASK = "___"

@@ -22,7 +22,7 @@ from evidraft.decoding.guided.mcs import affirmed_words, mentions_of, tag_key, t
 from evidraft.decoding.guided.processor import ALPHA, DMMCSLogitsProcessor
 from evidraft.decoding.search import Guidance, Search, beam_search
 from evidraft.errors import EvidraftError
-from evidraft.reading.corpus import count_patients
+from evidraft.reading.mining.corpus import count_patients
 from evidraft.reading.parsing.tagging import is_content
 from evidraft.reading.vocabulary import natural_name
 

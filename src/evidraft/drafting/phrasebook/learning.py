@@ -19,8 +19,8 @@ from evidraft.drafting.phrasebook.cuts import Cut, with_slots
 from evidraft.drafting.phrasebook.reuse import Cutter, Key
 from evidraft.drafting.phrasebook.usages import Use, count_traits, learn_places, learn_showing, learn_usages, uses_in
 from evidraft.drafting.phrasebook.usuals import body_of, keywords_beside, learn_topics, learn_usuals
-from evidraft.reading.corpus import TaggedText
 from evidraft.reading.language import english
+from evidraft.reading.mining.corpus import TaggedText
 from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Role
 from evidraft.settings import MIN_PATIENTS

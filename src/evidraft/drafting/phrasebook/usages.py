@@ -8,9 +8,9 @@ from statistics import fmean
 from evidraft.drafting.phrasebook.book import Traits, Usage
 from evidraft.drafting.phrasebook.routine import concludes, is_all_clear
 from evidraft.findings import Finding
-from evidraft.reading.corpus import TaggedText, count_patients
 from evidraft.reading.language import anatomy, english
 from evidraft.reading.lexicon import Lexicon, key_for
+from evidraft.reading.mining.corpus import TaggedText, count_patients
 from evidraft.reading.parsing.sentence import Mention, Sentence
 from evidraft.reading.parsing.tagging import Kind
 from evidraft.reading.reader import Reader, Statement

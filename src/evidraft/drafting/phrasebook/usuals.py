@@ -12,7 +12,7 @@ from evidraft.drafting.phrasebook.book import (
     Usual,
 )
 from evidraft.drafting.phrasebook.usages import Use, count_traits
-from evidraft.reading.corpus import TaggedText, count_patients
+from evidraft.reading.mining.corpus import TaggedText, count_patients
 from evidraft.reading.reader import Reader
 from evidraft.reading.sections import Section
 from evidraft.reading.vocabulary import Role

@@ -17,7 +17,7 @@ from evidraft.drafting.writing.body import Assembler, Layout, Step
 from evidraft.drafting.writing.lines import WORDINGS, Line, Lines
 from evidraft.findings import Finding, Status
 from evidraft.reading.answers import Answers
-from evidraft.reading.corpus import TaggedText
+from evidraft.reading.mining.corpus import TaggedText
 from evidraft.reading.reader import Reader
 from evidraft.reading.sections import Section, joined
 from evidraft.reading.vocabulary import STUDY_ROLES, Role

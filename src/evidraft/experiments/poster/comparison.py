@@ -27,7 +27,7 @@ from evidraft.images.sampling import sampled
 from evidraft.learning.metrics import bleu, finding_f1, metric_tokens, rouge_l
 from evidraft.parallel import batches
 from evidraft.progress import track
-from evidraft.reading.corpus import is_placeholder_caption
+from evidraft.reading.mining.corpus import is_placeholder_caption
 from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Role, Vocabulary
 from evidraft.settings import Settings

@@ -8,7 +8,7 @@ from evidraft.errors import TableError
 from evidraft.files import save
 from evidraft.formats.columns import Columns
 from evidraft.formats.rows import csv_lines, read_tables, term
-from evidraft.reading.proposal import Proposed
+from evidraft.reading.mining.proposal import Proposed
 from evidraft.reading.vocabulary import Keyword, key_of
 
 KEYWORD_COLUMNS = {

@@ -13,7 +13,7 @@ from evidraft.cases import Case, Problem, Split
 from evidraft.errors import NotFoundError, WorkspaceError
 from evidraft.formats.tables import read_keywords, write_proposal
 from evidraft.images.files import file_and_frame
-from evidraft.reading.proposal import Proposed
+from evidraft.reading.mining.proposal import Proposed
 from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Vocabulary, key_of
 from evidraft.settings import Settings

@@ -5,8 +5,8 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from evidraft.cases import Case
-from evidraft.reading.corpus import TaggedText
 from evidraft.reading.language.tokens import Words, words_of
+from evidraft.reading.mining.corpus import TaggedText
 from evidraft.reading.sections import asserting_text, reported_text, sentences_of
 from evidraft.workspace.storage.cases import StoredCase
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evidraft.cases import Split, patient_splits
 from evidraft.errors import WorkspaceError
-from evidraft.reading.corpus import is_placeholder_caption
+from evidraft.reading.mining.corpus import is_placeholder_caption
 from evidraft.reading.vocabulary import Keyword
 from evidraft.workspace.storage.cases import StoredCase
 

@@ -14,11 +14,11 @@ from evidraft.drafting.phrasebook.book import Phrasebook
 from evidraft.errors import EvidraftError, WorkspaceError
 from evidraft.files import save
 from evidraft.reading.answers import Reply
-from evidraft.reading.corpus import TaggedText
 from evidraft.reading.header import with_header_terms
 from evidraft.reading.labels import Labels, labels_for
-from evidraft.reading.lexicon_learning import learn_reader
-from evidraft.reading.proposal import Proposed, propose_keywords
+from evidraft.reading.mining.corpus import TaggedText
+from evidraft.reading.mining.lexicon_learning import learn_reader
+from evidraft.reading.mining.proposal import Proposed, propose_keywords
 from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.settings import MIN_PATIENTS

@@ -11,7 +11,7 @@ from evidraft.drafting.brief import State
 from evidraft.drafting.completion.completer import Completer
 from evidraft.drafting.completion.index import ReportIndex
 from evidraft.reading.conflicts import conflicts
-from evidraft.reading.corpus import is_placeholder_caption
+from evidraft.reading.mining.corpus import is_placeholder_caption
 from evidraft.reading.reader import Reader
 from evidraft.workspace.review.suggestions import Advice, Suggesters
 from evidraft.workspace.storage.cases import StoredCase, transaction

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from evidraft.findings import Status
-from evidraft.reading.corpus import TaggedText, count_patients
 from evidraft.reading.language import anatomy, attributes, english, terms
 from evidraft.reading.language.spelling import stem
 from evidraft.reading.lexicon import Key, key_for, may_interrupt
+from evidraft.reading.mining.corpus import TaggedText, count_patients
 from evidraft.reading.parsing.sentence import Sentence
 from evidraft.reading.parsing.tagging import ATTRIBUTES, Kind, Piece, is_content
 from evidraft.reading.reader import Reader

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from evidraft.findings import Status
-from evidraft.reading.corpus import TaggedText
 from evidraft.reading.language import english
 from evidraft.reading.language.spelling import stem
 from evidraft.reading.lexicon import GLUE, Key, LearnedWording, key_for, may_interrupt, names_keyword
+from evidraft.reading.mining.corpus import TaggedText
 from evidraft.reading.parsing.sentence import Sentence
 from evidraft.reading.parsing.tagging import Kind
 from evidraft.reading.reader import Reader

@@ -1,8 +1,8 @@
 import pytest
 from archives import archive, chest, chest_reports, fundus, renal
 
-from evidraft.reading.corpus import TaggedText, is_placeholder_caption
-from evidraft.reading.proposal import propose_keywords
+from evidraft.reading.mining.corpus import TaggedText, is_placeholder_caption
+from evidraft.reading.mining.proposal import propose_keywords
 
 
 def stated(own, text):

@@ -1,0 +1,1 @@
+"""What an archive tells of its own keywords and their wordings."""
