@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from formats.dicom_files import write_series
 from playwright.sync_api import expect
+from pydicom import uid
 from web.page.driving import find, press, ref_named, visit
 
 SLICES = 20
@@ -24,11 +25,12 @@ def ct(open_page, served, tmp_path):
     def pixels(at):
         return np.pad(np.full((62, 62), 4 * (at + 1), np.uint16), 1, constant_values=200)
 
-    header = {"PixelSpacing": [0.5, 2], "WindowCenter": 100, "WindowWidth": 200, "StudyInstanceUID": "2.25.70"}
-    write_series(tmp_path, SLICES, "2.25.70.1", pixels, **header)
+    study = uid.generate_uid(None)
+    header = {"PixelSpacing": [0.5, 2], "WindowCenter": 100, "WindowWidth": 200, "StudyInstanceUID": study}
+    write_series(tmp_path, SLICES, f"{study}.1", pixels, **header)
     served.workspace.import_cases(tmp_path)
     page = open_page()
-    visit(page, ref_named(served.client(), "2.25.70"))
+    visit(page, ref_named(served.client(), study))
     expect(page.locator("#readout")).to_contain_text(f"11 / {SLICES}")
     return page
 

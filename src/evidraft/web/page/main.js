@@ -47,7 +47,8 @@ function actionFor(key, target) {
 
 addEventListener("keydown", (event) => {
   if (!event.key || event.isComposing || document.querySelector("dialog[open]")) return;
-  const action = actionFor(nameOf(event), event.target);
+  // The field of a dialog that has just closed keeps the focus until the next frame.
+  const action = actionFor(nameOf(event), event.target.closest("dialog, [hidden]") ? document.body : event.target);
   if (!action) return;
   event.preventDefault();
   if (!event.repeat || event.key.startsWith("Arrow")) action(); // a key that is held down answers and signs once

@@ -103,9 +103,8 @@ function render() {
   byId("sign").disabled = !session.isOpen || session.isAsSigned || !session.text.trim();
   byId("undo").disabled = !session.canUndo;
   const size = findings.current && session.isOpen && viewer.size;
-  Object.assign(byId("take-size"), {
-    hidden: !size,
-  }).firstChild.textContent = `${size} for ${findings.current?.keyword} `;
+  byId("take-size").hidden = !size;
+  byId("take-size").firstChild.textContent = size ? `${size} for ${findings.current.keyword} ` : "";
   for (const part of [findings, line, questions, editor]) part.render();
   renderDrafts(session);
   offer.render(session);
