@@ -8,7 +8,7 @@ demo: .venv/product
 	$(BIN)/evidraft demo
 
 test: install browser
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: install
 	$(BIN)/ruff check .
