@@ -92,6 +92,7 @@ class Vocabulary:
         self.roles = [keyword.role for keyword in self.keywords]
         self._index = {key_of(term): i for i, keyword in enumerate(self.keywords) for term in keyword.synonyms}
         self._index |= {key_of(name): i for i, name in enumerate(self.names)}
+        self._exact = {name: self._index[key_of(name)] for name in self.names}  # drafting asks thousands of times
         exclusive = dict.fromkeys(keyword.group for keyword in self.keywords if keyword.exclusive and keyword.group)
         self.exclusive_groups = [[i for i, k in enumerate(self.keywords) if k.group == group] for group in exclusive]
 
@@ -106,7 +107,7 @@ class Vocabulary:
 
     def get(self, name: str) -> int | None:
         """The keyword with this name or synonym."""
-        return self._index.get(key_of(name))
+        return self._exact[name] if name in self._exact else self._index.get(key_of(name))
 
     def index(self, name: str) -> int:
         found = self.get(name)

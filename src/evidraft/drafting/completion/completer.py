@@ -34,6 +34,15 @@ class Guess:
     space: float  # the chance that the next word, whichever it is, has a space before it
 
 
+@dataclass(frozen=True)
+class Followers:
+    """What follows one context in the reports."""
+
+    words: np.ndarray  # each once
+    shares: np.ndarray
+    evidence: float  # how many reports it amounts to
+
+
 class Completer:
     """It holds until the index or the case's answers change."""
 
@@ -62,6 +71,8 @@ class Completer:
         self._weights = self._likeness + 0.02 * self._likeness.sum() / max(1, len(index)) * self._arrays.live
         self._following = lru_cache(2048)(self._follow)
         self._places = lru_cache(2048)(index.places)
+        # The short contexts have by far the most places, and recur in many long ones.
+        self._after, self._followers = index.after, lru_cache(8192)(self._count_followers)
         spread = 0.5 * self._relative(self._likeness) + 0.5 * self._arrays.live
         counts = np.bincount(self._arrays.text, spread[self._arrays.report], len(index.words)) ** 0.75
         counts[: NUMBER + 1] = 0
@@ -169,31 +180,24 @@ class Completer:
 
     def _follow(self, context: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
         """Each word's chance of coming next, and the places that follow the longest context that was found."""
-        text, weights = self._arrays.text, self._weights
-        ids = [START if word == "<start>" else self._index.id_of(word) for word in reversed(context)]
-        places, levels = self._places(ids[0]), list[np.ndarray]()
-        places = places[weights[self._arrays.report[places]] > 0]
-        for back in range(len(ids)):
-            places = places[text[places - back] == ids[back]] if back else places
-            if not len(places):
-                break
-            if back + 1 in ORDERS or back + 1 == len(ids):
-                levels.append(places + 1)
-        left, words, masses = 1.0, list[np.ndarray](), list[np.ndarray]()
-        for at, level in enumerate(reversed(levels)):
-            following, own = text[level], weights[self._arrays.report[level]]
-            own_share = 0.5 if at and len(level) == len(words[-1]) else 1.0  # the same evidence again counts for less
-            total = float(own.sum())
-            evidence = own_share * total**2 / float(own @ own)  # how many reports it amounts to
-            kinds = np.count_nonzero(np.bincount(following))
-            share = evidence / (evidence + ESCAPE * kinds * min(1.0, evidence / len(level) + 0.3))
-            words.append(following)
-            masses.append(own * (left * share / total))
-            left *= 1 - share
-        chances = left * self._usual
-        if levels:
-            chances = chances + np.bincount(np.concatenate(words), np.concatenate(masses), len(chances))
-        return chances, levels[-1] if levels else np.zeros(0, np.intc)
+        ids = tuple(START if word == "<start>" else self._index.id_of(word) for word in context)
+        lengths = (length for length in range(len(ids), 0, -1) if length in ORDERS or length == len(ids))
+        found = [ids[-length:] for length in lengths if len(self._after(ids[-length:]))]
+        left, chances, longer = 1.0, np.zeros(len(self._usual)), 0
+        for own in found:
+            followers, count = self._followers(own), len(self._after(own))
+            evidence = followers.evidence * (0.5 if count == longer else 1.0)  # the same again counts for less
+            share = evidence / (evidence + ESCAPE * len(followers.words) * min(1.0, evidence / count + 0.3))
+            chances[followers.words] += left * share * followers.shares
+            left, longer = left * (1 - share), count
+        return chances + left * self._usual, self._after(found[0]) if found else np.zeros(0, np.intc)
+
+    def _count_followers(self, context: tuple[int, ...]) -> Followers:
+        places = self._after(context)
+        weights = self._weights[self._arrays.report[places]]
+        masses, total = np.bincount(self._arrays.text[places], weights), float(weights.sum())
+        words = masses.nonzero()[0]
+        return Followers(words, masses[words] / total, total**2 / float(weights @ weights))
 
     def _relative(self, weights: np.ndarray) -> np.ndarray:
         return weights / max(float(weights.mean()), 1e-30) if len(weights) else weights

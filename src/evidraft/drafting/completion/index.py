@@ -45,7 +45,7 @@ class ReportIndex:
         self._live, self._shared = array("f"), array("i", [MIN_PATIENTS] * 3)
         self._tagged = defaultdict[str, "array[int]"](lambda: array("i"))
         self.changes = 0
-        self._frozen = lru_cache(1)(self._freeze)
+        self._frozen, self.after = lru_cache(1)(self._freeze), lru_cache(8192)(self._find_after)
 
     def __len__(self) -> int:
         return len(self._live)
@@ -97,8 +97,18 @@ class ReportIndex:
             text, report, live, shared, spaced, [self.words[word] for word in order], np.array(order, np.intc)
         )
 
+    def _find_after(self, context: tuple[int, ...]) -> np.ndarray:
+        """The places that follow these words, in the reports that stand."""
+        arrays = self.arrays()
+        if len(context) == 1:
+            places = self.places(context[0])
+            return places[arrays.live[arrays.report[places]] > 0] + 1
+        places = self.after(context[1:])
+        return places[arrays.text[places - len(context)] == context[0]] if len(places) else places
+
     def _count(self, held: _Held, step: int) -> None:
         self.changes += 1
+        self.after.cache_clear()
         for word in held.words:
             patients = self._patients[word]
             patients[held.patient] += step

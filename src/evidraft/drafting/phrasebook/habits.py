@@ -51,6 +51,7 @@ class Habits:
         self.topics = lru_cache(4096)(topics_of)
         self.beside = lru_cache(4096)(lambda number: self.by_keyword(book.patterns[number].beside))
         self._may_stand, self._backers = lru_cache(65536)(self._judge), lru_cache(4096)(self._find_backers)
+        self.term, self.organs = lru_cache(4096)(self._term), lru_cache(4096)(self._organs)
 
     def by_keyword(self, counts: Mapping[str, int]) -> Counter[int]:
         found = Counter[int]()
@@ -72,7 +73,7 @@ class Habits:
         )
         return sum(map(math.log, lifts))
 
-    def term(self, keyword: int) -> str:
+    def _term(self, keyword: int) -> str:
         """What a note calls a keyword."""
         own = self.vocabulary.keywords[keyword]
         name, learned = natural_name(own.name), self.usage(keyword).term
@@ -104,7 +105,7 @@ class Habits:
             return False
         return key_for(phrase) not in {*map(key_for, own.vetoed), *({*map(key_for, own.former)} - {key_for(own.name)})}
 
-    def organs(self, finding: Finding) -> frozenset[str]:
+    def _organs(self, finding: Finding) -> frozenset[str]:
         usual = self.usage(self.vocabulary.index(finding.keyword)).organs
         return organs_of(finding, self.reader.lexicon) or frozenset(usual)
 

@@ -1,7 +1,7 @@
 """The checked writer: whole reports for a brief, for the decoder to choose among."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 
@@ -64,12 +64,13 @@ class Composer:
             self._impression(brief, layout, usual, template, stating) if has_impression else "" for layout in layouts
         ]
         remarks = list(map(notes.as_sentence, brief.remarks))
-        found: dict[str, Candidate] = {}
+        denials, found = self._denials(brief, any(first)), dict[str, Candidate]()
         for cover in self._lines.covers(findings, brief, Section.FINDINGS):
             for layout, impression in zip(layouts, impressions, strict=True):
                 if assembled := self._assembler.assemble(layout, (*given, *cover)):
                     lines, score = assembled
-                    body = [*first, *(line.text for line in lines), *self._denials(lines, brief, any(first))]
+                    denied = frozenset().union(*map(self._backers, lines)) if denials else frozenset()
+                    body = [*first, *(line.text for line in lines), *(denials[k] for k in denials if k not in denied)]
                     text = _report(body, impression, remarks)
                     if text and (text not in found or score > found[text].score):
                         found[text] = Candidate(text, score, tuple(w for line in lines for w in line.unapproved))
@@ -223,18 +224,16 @@ class Composer:
         pattern = self._book.patterns[line.patterns[0]] if line.patterns else Pattern(line.text, Section.FINDINGS)
         return self.habits.backers(self._reader.sentence(line.text), pattern) if line.topics else frozenset()
 
-    def _denials(self, lines: Sequence[Line], brief: Brief, is_caption: bool) -> Iterator[str]:
-        """Plain ones, for rejected keywords that no line of the archive's answers."""
-        names, topics = self._reader.vocabulary.names, self._book.topics
+    def _denials(self, brief: Brief, is_caption: bool) -> dict[int, str]:
+        """A plain one for each rejected keyword, in case no line of the archive's answers it."""
+        names, topics, found = self._reader.vocabulary.names, self._book.topics, {}
         told = {finding.keyword for finding in brief.findings}
         never_denies = self._book.reports >= HABIT and topics.keys().isdisjoint(names)
         for keyword in self._singled_out(brief):
             is_usual = names[keyword] in topics and topics[names[keyword]].reports >= SPOKEN_OF * self._book.reports
-            is_wanted = is_usual or not (is_caption or self._book.showing or never_denies)
-            if is_wanted and names[keyword] not in told and not any(keyword in self._backers(line) for line in lines):
-                denial = notes.note(Finding(names[keyword], Status.ABSENT), self.habits)
-                if not self.check.faults(denial, brief, whole=False):
-                    yield denial
+            if (is_usual or not (is_caption or self._book.showing or never_denies)) and names[keyword] not in told:
+                found[keyword] = notes.note(Finding(names[keyword], Status.ABSENT), self.habits)
+        return {keyword: text for keyword, text in found.items() if not self.check.faults(text, brief, whole=False)}
 
     def _impression(
         self, brief: Brief, layout: Layout, usual: Usual, template: Sequence[Pattern] | None, stating: Callable[[], str]
