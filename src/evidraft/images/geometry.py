@@ -16,8 +16,8 @@ _CENTIMETRES = 3  # PS3.3 C.8.5.5.1.15
 
 @dataclass(frozen=True)
 class Geometry:
-    spacing: tuple[float, float] | None = None  # mm between columns, and between rows
-    marks: tuple[str, str, str, str] = ("", "", "", "")  # the patient's directions at the top, right, bottom and left
+    spacing: tuple[float, ...] | None = None  # mm between columns, and between rows
+    marks: tuple[str, ...] = ("", "", "", "")  # the patient's directions at the top, right, bottom and left
     modality: str = ""  # DICOM's code, such as CT
     at_detector: bool = False  # the spacing is the detector's, so that a length in the patient is somewhat less
 

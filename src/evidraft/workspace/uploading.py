@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -34,9 +35,9 @@ def upload(path: Path, engine: Engine, files: Sequence[tuple[str, BinaryIO]]) ->
     home = path.resolve() / UPLOADS
     home.mkdir(exist_ok=True)
     with uploads_lock(path):
-        batch = Path(tempfile.mkdtemp(dir=home, prefix=""))
+        batch, copies = Path(tempfile.mkdtemp(dir=home, prefix="")), Counter[str]()
         try:
-            problems = [problem for name, content in files if (problem := _keep(batch, name, content))]
+            problems = [problem for name, content in files if (problem := _keep(batch, name, content, copies))]
             found = Intake()
             with suppress(TableError):  # it holds no image, and each file has its problem
                 found = read_folder(batch)
@@ -50,7 +51,7 @@ def upload(path: Path, engine: Engine, files: Sequence[tuple[str, BinaryIO]]) ->
     return Uploaded(**vars(replace(outcome, problems=problems)), refs=refs)
 
 
-def _keep(batch: Path, name: str, content: BinaryIO) -> Problem | None:
+def _keep(batch: Path, name: str, content: BinaryIO, copies: Counter[str]) -> Problem | None:
     """A file that the system made, such as .DS_Store, is passed over in silence."""
     given = PureWindowsPath(name)  # it takes either slash for a separator
     parts = [part for part in given.parts[bool(given.anchor) :] if part != ".."][-DEEPEST:]
@@ -58,7 +59,9 @@ def _keep(batch: Path, name: str, content: BinaryIO) -> Problem | None:
         return None
     if not parts or not all(part.isprintable() and len(part.encode()) <= LONGEST_NAME for part in parts):
         return Problem(ascii(name[:40]), f"a file's name has 1 to {LONGEST_NAME} bytes of printable text")
-    file, shown = _free_place(batch, parts), str(PurePosixPath(*parts))
+    shown = str(PurePosixPath(*parts))
+    file = _free_place(batch, parts, copies[shown])
+    copies[shown] += 1
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("wb") as kept:
@@ -74,9 +77,9 @@ def _keep(batch: Path, name: str, content: BinaryIO) -> Problem | None:
     )
 
 
-def _free_place(batch: Path, parts: Sequence[str]) -> Path:
+def _free_place(batch: Path, parts: Sequence[str], earlier: int) -> Path:
     """Each series of a study may have an IM0001."""
-    file, copy = batch.joinpath(*parts), 1
+    file, copy = batch.joinpath(*parts), max(earlier, 1)
     while file.exists() or any(parent.is_file() for parent in file.parents):
         copy += 1
         file = batch.joinpath(str(copy), *parts)

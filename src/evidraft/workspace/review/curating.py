@@ -19,6 +19,7 @@ from evidraft.workspace.work import Answer, Reply, work_on
 
 MOST_KEYWORDS = 2000
 PATIENCE = 2.0  # seconds
+MOST_AWAITED = 2000  # cases; more are not scored in that time
 TIE = 1e-9  # less than any two probabilities differ by, as the scorer keeps them
 
 
@@ -62,7 +63,7 @@ class Curator:
         suggester, deadline = self._suggesters.current(), time.monotonic() + PATIENCE
         vocabulary = suggester.model.vocabulary
         index = vocabulary.index(keyword)
-        while time.monotonic() < deadline and (unscored := self._unscored(suggester)):
+        while time.monotonic() < deadline and 0 < len(unscored := self._unscored(suggester)) <= MOST_AWAITED:
             self._worklist.score(suggester, unscored[:STEP])
         with self._index.current() as reviews:
             chances = self._scorer.probabilities(suggester, index)
