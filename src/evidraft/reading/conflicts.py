@@ -88,14 +88,13 @@ def _attribute_conflicts(reader: Reader, answers: Answers, statements: Sequence[
                 f"The text denies '{denial.keyword}', which you answered yes.",
                 reader.vocabulary.index(denial.keyword),
             )
-    findings = reader.vocabulary.with_role(Role.FINDING)
     for keyword, written in _held(statements).items():
-        name = reader.vocabulary.names[keyword]
+        name, role = reader.vocabulary.names[keyword], reader.vocabulary.roles[keyword]
         own = [finding for finding in answers.findings if finding.keyword == name]
         if given := [finding for finding in own if finding.holds]:
             for said, answered in _disagreements(written, given, both_ways=True):
                 yield f"The text has '{name}' as {said}; you answered {answered}.", keyword
-            is_doubted = all(f.status == Status.POSSIBLE for f in given) and keyword in findings
+            is_doubted = all(f.status == Status.POSSIBLE for f in given) and role == Role.FINDING
             if is_doubted and all(f.status == Status.PRESENT for f in written):
                 yield f"The text states '{name}' as certain; you answered possible.", keyword
         for denial in (finding for finding in own if not finding.holds and keyword not in answers.no):

@@ -95,7 +95,7 @@ class Lines:
         )
 
     def _options(self, findings: Sequence[Finding], brief: Brief, section: Section) -> Iterator[Line]:
-        vocabulary = self._habits.vocabulary
+        vocabulary, given = self._habits.vocabulary, {*brief.present, *brief.named}
         first_of = {vocabulary.index(finding.keyword): finding for finding in reversed(findings) if finding.holds}
         for finding in findings:
             yield self.note(finding)
@@ -109,7 +109,7 @@ class Lines:
                     continue
                 line, sentence = filled
                 pictured = {m.keyword for m in sentence.mentions if vocabulary.roles[m.keyword] in STUDY_ROLES}
-                if not pictured <= {*brief.present, *brief.named}:
+                if not pictured <= given:
                     continue
                 if section == Section.IMPRESSION and (sentence.routine() or line.leans or line.excepts):
                     continue

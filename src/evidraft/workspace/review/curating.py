@@ -63,8 +63,8 @@ class Curator:
         suggester, deadline = self._suggesters.current(), time.monotonic() + PATIENCE
         vocabulary = suggester.model.vocabulary
         index = vocabulary.index(keyword)
-        while time.monotonic() < deadline and 0 < len(unscored := self._unscored(suggester)) <= MOST_AWAITED:
-            self._worklist.score(suggester, unscored[:STEP])
+        while time.monotonic() < deadline and (awaited := self._awaited(suggester)):
+            self._worklist.score(suggester, awaited)
         with self._index.current() as reviews:
             chances = self._scorer.probabilities(suggester, index)
             answered = self._index.answered(lambda name: vocabulary.get(name) == index)
@@ -76,7 +76,9 @@ class Curator:
 
     def count_unscored(self) -> int:
         """The waiting cases that the live version has yet to look at."""
-        return len(self._unscored(self._suggesters.current()))
+        suggester = self._suggesters.current()
+        with self._index.current():
+            return len(self._unscored(suggester))
 
     def answer(self, keyword: str, replies: Mapping[str, Reply], reviewer: str) -> list[str]:
         """Answers one keyword on many cases. It gives the refs that it left: held, signed, or answered otherwise."""
@@ -104,7 +106,12 @@ class Curator:
                 store.reviews.save(case_id, replace(work, answers=after))
         return left
 
-    def _unscored(self, suggester: Suggester) -> list[str]:
+    def _awaited(self, suggester: Suggester) -> list[str]:
+        """The next cases to score, unless there are too many to wait for."""
         with self._index.current():
-            is_due = self._index.waiting & self._index.has_images & self._scorer.unscored(suggester)
-            return self._index.refs_of(np.flatnonzero(is_due))
+            rows = self._unscored(suggester)
+            return self._index.refs_of(rows[:STEP]) if len(rows) <= MOST_AWAITED else []
+
+    def _unscored(self, suggester: Suggester) -> np.ndarray:
+        """Rows of the index, which the caller holds current."""
+        return np.flatnonzero(self._index.waiting & self._index.has_images & self._scorer.unscored(suggester))
