@@ -181,6 +181,14 @@ def test_an_archive_that_never_denies_gets_no_list_of_denials():
     assert terse.draft(["drusen"], no=["glaucoma"]) == "Drusen."
 
 
+def test_a_part_is_never_called_intact_beside_its_deformity():
+    texts = [("The thoracic spine appears intact.", []), ("There is a rib deformity.", ["deformity"])]
+    own, given = archive(["deformity"], texts * 20), ["deformity: thoracic spine"]
+    text = "Thoracic spine deformity. The thoracic spine appears intact."
+    assert "does not go with 'deformity'" in "".join(conflicts(own.reader, own.answers(given), text))
+    assert "intact" not in own.draft(given, rest_normal=True)
+
+
 def test_otherwise_clear_follows_the_last_finding_in_the_lungs():
     texts = [(f"There is a {k} in the left lung. The lungs are otherwise clear.", [k]) for k in ("nodule", "granuloma")]
     lungs = archive(["nodule", "granuloma"], [*texts, ("The lungs are clear.", [])] * 20)

@@ -76,6 +76,7 @@ DEPARTURES = {
     "alignment aligned": "scoliosis kyphosis spondylolisthesis dislocation subluxation",
     "midline position": "deviation deviated shift elevated",
     "sharp": "blunted",
+    "intact": "deformity",
     "height heights": "compression wedge",
     "patent": "occlusion thrombosis thrombus obstruction",
 }
