@@ -48,7 +48,7 @@ def reward(guide, tokenizer, tags, text, prompt="It shows"):
 
 
 def test_the_example_in_the_docs_runs(capsys):
-    page = (Path(__file__).parents[2] / "docs/guided-decoding.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/research/guided-decoding.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert "cardiomegaly" in capsys.readouterr().out.lower()
 
