@@ -55,9 +55,10 @@ class Brief:
         absent = dict.fromkeys(() if is_abnormal else surely_absent, State.ABSENT)
         absent = {} if unfamiliar else absent | dict.fromkeys(answers.no, State.REJECTED)
         if rest_normal:
-            absent |= dict.fromkeys(vocabulary.with_role(Role.FINDING), State.REJECTED)
+            absent |= dict.fromkeys(vocabulary.findings, State.REJECTED)
         named = answers.named(reader)
-        absent = {k: state for k, state in absent.items() if not (k in present or k in answers.unsure or k in named)}
+        for keyword in (*present, *answers.unsure, *named):
+            absent.pop(keyword, None)
 
         given, asides = list[Finding](), list[str]()
         for finding in answers.findings:
@@ -72,7 +73,7 @@ class Brief:
         confirmed = {names[k] for k in answers.yes}
         findings, shown = _with_side(by_role[Role.FINDING], sites, sides, confirmed)
         remarks = tuple(dict.fromkeys([*asides, *answers.remarks]))
-        rejected = answers.no.intersection(absent)
+        rejected = frozenset(keyword for keyword in answers.no if keyword in absent)
         return cls(present, absent, findings, shown, named, rejected, answers.unsure, remarks, rest_normal)
 
 

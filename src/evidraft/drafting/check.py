@@ -75,9 +75,7 @@ class Check:
         """Whether the sentence's routine part may be written. `own` are the findings that it states."""
         others = [finding for finding in brief.findings if finding.holds and finding not in own]
         if is_all_clear(sentence) and pattern.section == Section.IMPRESSION:
-            is_covered = brief.rest_normal or all(
-                k in brief.absent or k in brief.present for k in self.vocabulary.with_role(Role.FINDING)
-            )
+            is_covered = brief.rest_normal or not self.vocabulary.findings.difference(brief.absent, brief.present)
             is_minor = is_acute_only(sentence) and all(self.habits.is_incidental(finding) for finding in others)
             return (
                 is_covered and bool(brief.absent or brief.rest_normal) and not brief.unsure and (is_minor or not others)

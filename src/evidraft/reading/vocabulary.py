@@ -90,6 +90,7 @@ class Vocabulary:
         self.keywords = tuple(keywords)
         self.names = [keyword.name for keyword in self.keywords]
         self.roles = [keyword.role for keyword in self.keywords]
+        self.findings = frozenset(self.with_role(Role.FINDING))
         self._index = {key_of(term): i for i, keyword in enumerate(self.keywords) for term in keyword.synonyms}
         self._index |= {key_of(name): i for i, name in enumerate(self.names)}
         self._exact = {name: self._index[key_of(name)] for name in self.names}  # drafting asks thousands of times

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from evidraft.drafting.phrasebook.book import Pattern, Phrasebook, Traits, Usage
@@ -32,6 +32,20 @@ _WHOLE_LUNG = frozenset(map(stem, terms.OF_THE_WHOLE_LUNG))
 _URGENT, _NOTABLE = frozenset(map(stem, terms.URGENT)), frozenset(map(stem, terms.NOTABLE))
 
 
+@dataclass(frozen=True)
+class _Claim:
+    """What a routine sentence says, whichever finding it is held against."""
+
+    denials: list[Finding]
+    denies_shadows: bool
+    is_normal: bool
+    only_denies: bool
+    excepts: bool
+    organs: frozenset[str]
+    topics: list[tuple[int, Counter[int]]]  # each one's reports, and those with each keyword
+    beside: Counter[int]  # its own reports with each keyword
+
+
 class Habits:
     def __init__(self, book: Phrasebook, reader: Reader) -> None:
         self.book, self.reader, self.vocabulary = book, reader, reader.vocabulary
@@ -49,8 +63,10 @@ class Habits:
                 self.stating[keywords[0]].append(number)
         self.routine = {(p.section, p.text.lower()): p for p in book.patterns if not p.meanings}
         self.topics = lru_cache(4096)(topics_of)
-        self.beside = lru_cache(4096)(lambda number: self.by_keyword(book.patterns[number].beside))
+        self.needs, self._claim = lru_cache(4096)(self._needs), lru_cache(4096)(self._claim_of)
+        self._bare = {k: Finding(self.vocabulary.names[k]) for k in self.vocabulary.findings}
         self._may_stand, self._backers = lru_cache(65536)(self._judge), lru_cache(4096)(self._find_backers)
+        self.may_write = lru_cache(65536)(self._may_write)
         self.term, self.organs = lru_cache(4096)(self._term), lru_cache(4096)(self._organs)
 
     def by_keyword(self, counts: Mapping[str, int]) -> Counter[int]:
@@ -98,7 +114,7 @@ class Habits:
             return group[0]
         return _SPELLINGS.get(key_of(name)) or (_from_heading(name) if ", " in own.name else name)
 
-    def may_write(self, keyword: int, phrase: str, learned_as: str = "") -> bool:
+    def _may_write(self, keyword: int, phrase: str, learned_as: str = "") -> bool:
         """Not a vetoed wording, nor one that belongs to a name which the keyword no longer has."""
         own = self.vocabulary.keywords[keyword]
         if learned_as not in ("", own.name) and key_for(phrase) not in map(key_for, (own.name, *own.synonyms)):
@@ -134,21 +150,34 @@ class Habits:
         """The keywords whose absence the sentence's routine part asserts."""
         return self._backers(sentence, pattern)
 
-    def needs(self, number: int) -> list[int]:
+    def _needs(self, number: int) -> list[int]:
         """The keywords without which a routine line is never written, as "the adjacent ducts are not dilated"."""
-        reports = self.book.patterns[number].reports
-        return [
-            k for k, n in self.beside(number).items() if n >= 0.9 * reports and 2 * self.counts[k] < self.book.reports
-        ]
+        pattern = self.book.patterns[number]
+        beside = self.by_keyword(pattern.beside)
+        return [k for k, n in beside.items() if n >= 0.9 * pattern.reports and 2 * self.counts[k] < self.book.reports]
 
     def _find_backers(self, sentence: Sentence, pattern: Pattern) -> frozenset[int]:
-        names = self.vocabulary.names
-        own = {self.vocabulary.get(meaning.finding.keyword) for meaning in pattern.meanings}
-        findings = {k: Finding(names[k]) for k in self.vocabulary.with_role(Role.FINDING) if k not in own}
-        return frozenset(
-            k
-            for k, f in findings.items()
-            if self._judge(sentence, pattern, f) == "displaced" or self._belittles(sentence, f)
+        return frozenset(keyword for keyword in self._bare if self.backs(sentence, pattern, keyword))
+
+    def backs(self, sentence: Sentence, pattern: Pattern, keyword: int) -> bool:
+        """Whether a finding's keyword is one of the `backers`, without the cost of judging all the others."""
+        if any(self.vocabulary.get(meaning.finding.keyword) == keyword for meaning in pattern.meanings):
+            return False
+        finding = self._bare[keyword]
+        return self._judge(sentence, pattern, finding) == "displaced" or self._belittles(sentence, finding)
+
+    def _claim_of(self, sentence: Sentence, pattern: Pattern) -> _Claim:
+        denials = [m.finding for m in sentence.mentions if m.finding.status == Status.ABSENT]
+        is_normal = any(phrase.normal for phrase in sentence.phrases)
+        return _Claim(
+            denials,
+            any(not _AIRSPACE.isdisjoint(key_for(denial.keyword)) for denial in denials),
+            is_normal,
+            bool(denials) and not is_normal and self.topics(sentence) <= {denial.keyword for denial in denials},
+            sentence.excepts(),
+            sentence.organs.union(pattern.organs),
+            [self._topics.get(name, (0, Counter[int]())) for name in self.topics(sentence)],
+            self.by_keyword(pattern.beside),
         )
 
     def _belittles(self, sentence: Sentence, finding: Finding) -> bool:
@@ -160,24 +189,21 @@ class Habits:
     def _judge(self, sentence: Sentence, pattern: Pattern, finding: Finding) -> str | None:
         """Why not: "displaced" where the finding speaks against the sentence, and "unknown" where nothing tells."""
         lexicon, keyword = self.reader.lexicon, self.vocabulary.index(finding.keyword)
-        denials = [m.finding for m in sentence.mentions if m.finding.status == Status.ABSENT]
+        claim = self._claim(sentence, pattern)
+        denials, topics, only_denies = claim.denials, claim.topics, claim.only_denies
         if any(denial.keyword == finding.keyword for denial in denials) or calls_normal(sentence, finding, lexicon):
             return "displaced"
         # Some radiologists write "free of airspace disease" beside an opacity, and others would not sign it.
-        denies_shadows = any(not _AIRSPACE.isdisjoint(key_for(denial.keyword)) for denial in denials)
-        is_airspace = is_shadow(finding, lexicon) and "interstitial" not in finding.descriptors
-        if denies_shadows and is_airspace and not sentence.excepts():
+        is_airspace = claim.denies_shadows and is_shadow(finding, lexicon) and "interstitial" not in finding.descriptors
+        if is_airspace and not claim.excepts:
             return "displaced"
         count, total = self.counts[keyword], max(1, self.book.reports)
-        topics = [self._topics.get(name, (0, Counter[int]())) for name in self.topics(sentence)]
-        organs, own = self.organs(finding), sentence.organs.union(pattern.organs)
-        if sentence.excepts() and organs & own and not denials:
+        organs, own = self.organs(finding), claim.organs
+        if claim.excepts and organs & own and not denials:
             return None
         is_focal = organs == {"lung"} and _WHOLE_LUNG.isdisjoint(key_for(finding.keyword))
-        if is_focal and "lung" in own and not sentence.excepts() and any(p.value == "clear" for p in sentence.pieces):
+        if is_focal and "lung" in own and not claim.excepts and any(p.value == "clear" for p in sentence.pieces):
             return "displaced"
-        is_normal = any(phrase.normal for phrase in sentence.phrases)
-        only_denies = bool(denials) and not is_normal and self.topics(sentence) <= {d.keyword for d in denials}
         if only_denies and not any(self._are_akin(denial, finding) for denial in denials):
             return None
         if any(avoids(beside[keyword], reports * count / total) for reports, beside in topics):
@@ -186,15 +212,14 @@ class Habits:
             return None
 
         is_elsewhere = not lexicon.organs[keyword] and not organs <= set(self.usage(keyword).organs)
-        if is_normal and is_elsewhere and organs & own:  # the counts are of findings in other organs
+        if claim.is_normal and is_elsewhere and organs & own:  # the counts are of findings in other organs
             return "displaced"
 
         def is_attested(reports: int, together: int) -> bool:
             expected = reports * count / total
             return together >= max(MIN_PATIENTS, GROUND * expected) or together >= max(6, GROUND * expected / 2)
 
-        together = sum(n for name, n in pattern.beside.items() if self.vocabulary.get(name) == keyword)
-        if is_attested(pattern.reports, together):
+        if is_attested(pattern.reports, claim.beside[keyword]):
             return None
         is_telling = pattern.reports * count / total >= MIN_PATIENTS
         if topics and not is_telling and all(is_attested(reports, beside[keyword]) for reports, beside in topics):

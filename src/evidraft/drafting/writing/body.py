@@ -102,10 +102,9 @@ class Assembler:
         lines.insert(at, line)
 
     def _complete(self, lines: list[Line], layout: Layout) -> None:
-        """Adds routine lines for the usual topics, and those of the lines that gave way, that nothing speaks of yet."""
+        """Adds routine lines for the wanted topics that nothing speaks of yet."""
         covered, spare = set().union(*(line.topics for line in lines)), list(layout.spare)
-        wanted = {topic: share for topic, share in layout.topics.items() if share >= USUAL_TOPIC}
-        wanted |= {topic: USUAL_TOPIC for step in layout.steps if not step.line for topic in step.topics}
+        wanted = wanted_topics(layout.steps, layout.topics)
 
         def gain(line: Line) -> float:
             worth = sum(wanted.get(topic, -0.15) for topic in line.topics)
@@ -139,6 +138,12 @@ class Assembler:
         return FLOW * math.log(
             (self._count(one, other) + SMOOTHING * after / reports) / (min(before, after) + SMOOTHING) + 0.02
         )
+
+
+def wanted_topics(steps: Sequence[Step], topics: Mapping[str, float]) -> dict[str, float]:
+    """Those for which a routine line is added: the usual ones, and those of the lines that gave way."""
+    usual = {topic: share for topic, share in topics.items() if share >= USUAL_TOPIC}
+    return usual | {topic: USUAL_TOPIC for step in steps if not step.line for topic in step.topics}
 
 
 def _adds(line: Line, covered: set[str], wanted: Mapping[str, float], apart: frozenset[tuple[str, str]]) -> bool:

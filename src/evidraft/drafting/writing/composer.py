@@ -13,14 +13,14 @@ from evidraft.drafting.phrasebook.routine import is_all_clear
 from evidraft.drafting.phrasebook.usages import uses_in
 from evidraft.drafting.revising import Passage
 from evidraft.drafting.writing import notes
-from evidraft.drafting.writing.body import Assembler, Layout, Step
+from evidraft.drafting.writing.body import Assembler, Layout, Step, wanted_topics
 from evidraft.drafting.writing.lines import WORDINGS, Line, Lines
 from evidraft.findings import Finding, Status
 from evidraft.reading.answers import Answers
 from evidraft.reading.mining.corpus import TaggedText
 from evidraft.reading.reader import Reader
 from evidraft.reading.sections import Section, joined
-from evidraft.reading.vocabulary import STUDY_ROLES, Role
+from evidraft.reading.vocabulary import STUDY_ROLES
 
 OUTLINES = 4  # that are tried for a case
 CANDIDATES = 8
@@ -43,6 +43,7 @@ class Composer:
         self.check = Check(self.habits, [line for own in self._templates.values() for line in own])
         self._lines, self._assembler = Lines(self.check), Assembler(self.habits)
         self._routine = lru_cache(4096)(lambda number: self._lines.routine(book.patterns[number], number))
+        self._routine_of, self._denying = cache(self._routine_lines), cache(self._lines_denying)
         self._outline_counts = lru_cache(4096)(
             lambda usual, at: self.habits.by_keyword(self._usuals[usual].outlines[at].beside)
         )
@@ -183,14 +184,25 @@ class Composer:
         def step(number: int) -> Step:
             return steps.get(number) or steps.setdefault(number, self._step(patterns[number], number, brief))
 
-        spare = [line for n in usual.lines if patterns[n].section == Section.FINDINGS and (line := step(n).line)]
+        routine = self._routine_of(kind)
+        topics = usual.topics | self._rejected_topics(kind, step, brief)
+
+        def layout(score: float = 0.0, outline: Outline | None = None) -> Layout:
+            """Of hundreds of routine lines, it checks the few that could be added."""
+            steps = list(map(step, outline.patterns if outline else ()))
+            wanted = wanted_topics(steps, topics)
+            spare = (step(n).line for n, line in routine.items() if wanted and not line.topics.isdisjoint(wanted))
+            return Layout(steps, score, list(filter(None, spare)), topics, frozenset(usual.apart), outline)
+
         scores = {at: self._fit(kind, at, outline, brief) for at, outline in enumerate(usual.outlines)}
         best = sorted(scores, key=lambda at: -scores[at])[:OUTLINES]
-        shared = spare, usual.topics | self._rejected_topics(spare, brief), frozenset(usual.apart)
-        layouts = [
-            Layout(list(map(step, usual.outlines[at].patterns)), scores[at], *shared, usual.outlines[at]) for at in best
-        ]
-        return layouts or [Layout((), 0.0, *shared)]
+        return [layout(scores[at], usual.outlines[at]) for at in best] or [layout()]
+
+    def _routine_lines(self, kind: frozenset[int | None]) -> dict[int, Line]:
+        """By their numbers, the lines of a kind of study's findings that cover a topic, commonest first."""
+        numbers = self._usuals[kind].lines if kind in self._usuals else ()
+        lines = {n: self._routine(n) for n in numbers if self._book.patterns[n].section == Section.FINDINGS}
+        return {number: line for number, line in lines.items() if line.topics}
 
     def _fit(self, kind: frozenset[int | None], at: int, outline: Outline, brief: Brief) -> float:
         """Naive Bayes: the log of how likely a report with the case's keywords and traits is to follow an outline."""
@@ -202,17 +214,28 @@ class Composer:
         index, affinity = self._reader.vocabulary.index, self.habits.affinity
         return score + sum(affinity(f, outline.traits, beside[index(f.keyword)]) for f in brief.findings if f.holds)
 
-    def _rejected_topics(self, spare: Sequence[Line], brief: Brief) -> dict[str, float]:
+    def _rejected_topics(
+        self, kind: frozenset[int | None], step: Callable[[int], Step], brief: Brief
+    ) -> dict[str, float]:
         """A keyword that was rejected by itself gets its line."""
         topics: dict[str, float] = {}
         for keyword in self._singled_out(brief):
-            line = next((line for line in spare if keyword in self._backers(line) and not line.leans), None)
+            line = next(filter(None, (step(number).line for number in self._denying(kind, keyword))), None)
             topics |= dict.fromkeys(line.topics if line else (), 1.0)
         return topics
 
+    def _lines_denying(self, kind: frozenset[int | None], keyword: int) -> list[int]:
+        """The numbers of the routine lines that assert its absence, and that can stand alone."""
+        return [
+            number
+            for number, line in self._routine_of(kind).items()
+            if not line.leans
+            and self.habits.backs(self._reader.sentence(line.text), self._book.patterns[number], keyword)
+        ]
+
     def _singled_out(self, brief: Brief) -> list[int]:
         """With the rest normal, or every keyword answered, the usual report says what there is to say."""
-        findings = self._reader.vocabulary.with_role(Role.FINDING)
+        findings = self._reader.vocabulary.findings
         is_whole = brief.rest_normal or all(k in brief.rejected or k in brief.present for k in findings)
         return (
             []
