@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -88,7 +89,8 @@ class Model(nn.Module):
     def consider(self, queries: Sequence[Query]) -> tuple[Views, Opinions]:
         views, strangeness = self.predictor.look([query.views for query in queries])
         strangeness[[query.unreadable for query in queries]] = torch.inf
-        signs = torch.tensor([query.answers.signs(len(self.vocabulary)) for query in queries], device=self.device)
+        given = np.array([query.answers.signs(len(self.vocabulary)) for query in queries], np.int64)
+        signs = torch.from_numpy(given).to(self.device)  # torch reads long lists several times slower than numpy
         opinions, unsure = self.predictor(views, strangeness, signs), torch.zeros_like(signs, dtype=torch.bool)
         for row, query in enumerate(queries):
             unsure[row, list(query.answers.unsure)] = True
@@ -189,12 +191,11 @@ class Model(nn.Module):
         return Brief.from_answers(self.reader, query.answers, present, absent, bool(opinions.unfamiliar[row]))
 
     def _keywords(self, answers: Answers, opinions: Opinions, row: int) -> dict[str, Opinion]:
-        figures = torch.stack([opinions.probability[row], opinions.vacuity[row], opinions.dissonance[row]], 1)
-        states = [State.PREDICTED if predicted else State.ABSENT for predicted in opinions.predicted[row].tolist()]
+        figures = torch.stack([opinions.probability[row], opinions.vacuity[row], opinions.dissonance[row]])
+        states = [State.ABSENT] * len(self.vocabulary)
+        for keyword in opinions.predicted[row].nonzero().flatten().tolist():
+            states[keyword] = State.PREDICTED
         for keyword in (*answers.yes, *answers.no):
             states[keyword] = State.CONFIRMED if keyword in answers.yes else State.REJECTED
-        rows = zip(self.vocabulary.names, figures.double().round(decimals=DIGITS).tolist(), states, strict=True)
-        return {
-            name: Opinion(probability, vacuity, dissonance, state)
-            for name, (probability, vacuity, dissonance), state in rows
-        }
+        probability, vacuity, dissonance = figures.double().round(decimals=DIGITS).tolist()
+        return dict(zip(self.vocabulary.names, map(Opinion, probability, vacuity, dissonance, states), strict=True))

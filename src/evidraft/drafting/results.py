@@ -9,7 +9,7 @@ from evidraft.findings import Finding
 OWN_WRITER = "evidraft"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # a case has thousands, and frozen ones take four times as long to make
 class Opinion:
     probability: float
     vacuity: float

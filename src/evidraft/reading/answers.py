@@ -91,7 +91,10 @@ class Answers:
 
     def signs(self, count: int) -> list[int]:
         """For each of `count` keywords: 1 confirmed, -1 rejected, 0 unanswered."""
-        return [(keyword in self.yes) - (keyword in self.no) for keyword in range(count)]
+        signs = [0] * count
+        for keyword in self.yes | self.no:
+            signs[keyword] = (keyword in self.yes) - (keyword in self.no)
+        return signs
 
     def named(self, reader: Reader) -> frozenset[int]:
         """The keywords in the findings' qualifiers: "left" and "kidney" for a mass in the left kidney."""

@@ -16,6 +16,8 @@ from evidraft.web.guard import LOOPBACK, Access
 from evidraft.workspace import Workspace
 from evidraft.workspace.reviewers import new_token, reviewer_name
 
+YOUNG_OBJECTS = 20_000  # before a collection: more than an answer makes with 2,000 keywords, most of which end with it
+
 
 def serve(
     workspace: Workspace, host: str, port: int, names: Sequence[str], reviewer: str, learn_every: int, encoder: str
@@ -30,6 +32,7 @@ def serve(
     torch.set_num_threads(max(1, (os.cpu_count() or 1) // 2))  # the other half is for updates
     app = create_app(workspace, access, learn_every, encoder)
     gc.freeze()  # or each full collection would stall a request while it goes through torch and the worklist
+    gc.set_threshold(YOUNG_OBJECTS)
     if host not in LOOPBACK:
         print("warning: others can reach this server, and it does not encrypt: put TLS in front of it", file=sys.stderr)
     print(f"Reviewing as {access.owner}. Open this address; Ctrl+C stops the server.", file=sys.stderr)

@@ -1,7 +1,9 @@
 """Drafting many cases with one model version, here or on a cluster."""
 
+import gc
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -102,7 +104,8 @@ class Drafter:
         queries = list(
             map(partial(_query, is_trained=bool(self.model.version)), cases, views_of(cases, self.extractor), answers)
         )
-        results = iter(self.model.draft([query for query in queries if isinstance(query, Query)], self.writer))
+        with _collector_paused():
+            results = iter(self.model.draft([query for query in queries if isinstance(query, Query)], self.writer))
         return [
             self._rewritten(_counted(next(results), query, case), query, case) if isinstance(query, Query) else query
             for case, query in zip(cases, queries, strict=True)
@@ -113,6 +116,18 @@ class Drafter:
             return answers_of(case, self.model.reader)
         except AnswerError as error:
             return error
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A batch's opinions hold no cycles, but are so many that making them would set off a full collection."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _query(

@@ -29,7 +29,7 @@ LIKELY = 0.5
 SLIGHT_DOUBT = 0.1  # vacuity and dissonance together
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # as with an Opinion, there are too many for frozen ones
 class KeywordRow:
     """One keyword."""
 
@@ -142,7 +142,7 @@ def suggestions_for(suggester: Suggester, stored: StoredCase, work: Work) -> Sug
     ]
     written = [vocabulary.names[k] for k in advice.brief.present]
     settled = {*written, *(answer.keyword for answer in work.answers)}
-    likely = [row.name for row in lines if row.role == Role.FINDING and (row.probability or 0) > LIKELY]
+    likely = [row.name for row in lines if (row.probability or 0) > LIKELY and row.role == Role.FINDING]
     found = conflicts(check.reader, advice.answers, report.text)
     return Suggestions(
         result.model,
