@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from evidraft.workspace.review.statistics import Overview
 
 PAUSE = 1.0  # seconds between looks at the workspace, which a command may have changed
 PATIENCE = 0.5  # seconds that a step of the survey waits for requests to end
+LULL = 0.1  # seconds after a request in which another is likely: signing is followed by the next case and its images
 FIRST_UPDATE = 8  # reports
 
 
@@ -31,8 +33,9 @@ class Background:
         self._failures = dict.fromkeys(("update", "records", "survey"), "")  # each lasts until that work succeeds
         self._command = [sys.executable, "-P", "-m", "evidraft", "learn", f"--encoder={encoder}", str(path.resolve())]
         self._desk, self._stopping, self._asked = desk, threading.Event(), threading.Event()
+        self._news = threading.Event()
         self._failed_at = 0  # unlearned reports
-        self._requests, self._quiet = 0, threading.Condition()
+        self._requests, self._quiet_from, self._counting = 0, 0.0, threading.Lock()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -43,20 +46,25 @@ class Background:
             yield
         finally:
             self._stopping.set()
+            self.look_now()
             for thread in threads:
                 thread.join()
 
     @contextmanager
     def giving_way(self) -> Iterator[None]:
         """Around a request, which would otherwise take turns with the survey at the interpreter's lock."""
-        with self._quiet:
+        with self._counting:
             self._requests += 1
         try:
             yield
         finally:
-            with self._quiet:
+            with self._counting:
+                self._quiet_from = time.monotonic() + LULL
                 self._requests -= 1
-                self._quiet.notify()
+
+    def look_now(self) -> None:
+        """Ends the survey's pause, as there are new cases or a new version."""
+        self._news.set()
 
     def learn_now(self) -> None:
         self._asked.set()
@@ -82,11 +90,16 @@ class Background:
         while not self._stopping.is_set():
             with self._noting("survey"):
                 for _ in self._desk.worklist.score_pending():
-                    with self._quiet:
-                        self._quiet.wait_for(lambda: not self._requests, PATIENCE)
+                    self._wait_for_quiet()
                     if self._stopping.is_set():
                         return
-            self._stopping.wait(PAUSE)
+            self._news.wait(PAUSE)
+            self._news.clear()
+
+    def _wait_for_quiet(self) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while (now := time.monotonic()) < deadline and (self._requests or now < self._quiet_from):
+            time.sleep(LULL / 2)
 
     def _keep_learning(self) -> None:
         while not self._stopping.wait(PAUSE):
@@ -99,6 +112,7 @@ class Background:
                     self._failures["update"] = self._learn() or ""
                     self._failed_at = overview.unlearned if self._failures["update"] else 0
                     self.learning = False
+                    self.look_now()
 
     def _learn(self) -> str | None:
         with subprocess.Popen(

@@ -43,7 +43,9 @@ def search(served: Served, reviewer: Reviewer, body: SearchBody) -> Found:
 @router.post("/uploads")
 def upload(served: Served, files: Annotated[list[UploadFile], File(max_length=limits.UPLOAD_FILES)]) -> Uploaded:
     """Each picture becomes a case, and so does each DICOM study. At most 512 MiB and 1,000 files at once."""
-    return served.workspace.upload([(file.filename or "", file.file) for file in files])
+    uploaded = served.workspace.upload([(file.filename or "", file.file) for file in files])
+    served.background.look_now()
+    return uploaded
 
 
 @router.get("/cases/{ref}/views/{view}", response_class=Response, responses={200: {"content": {"image/png": {}}}})

@@ -75,7 +75,7 @@ def test_the_survey_takes_up_new_and_mended_cases_and_tries_a_missing_image_once
         [Case("gone", images=(image,)), replace(phantoms[206], caption=None, keywords=("nodule",))]
     )
     image = image.rename(tmp_path / "found.png")
-    assert [len(list(desk.worklist.score_pending())) for _ in range(2)] == [1, 0]
+    assert [bool(list(desk.worklist.score_pending())) for _ in range(2)] == [True, False]
     assert [(case.id, case.probability) for case in desk.curator.likely("nodule", 5)] == [("gone", None)]
 
     own_trained.import_cases(Case("gone", images=(image,)))

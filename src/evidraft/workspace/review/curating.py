@@ -64,7 +64,9 @@ class Curator:
         vocabulary = suggester.model.vocabulary
         index = vocabulary.index(keyword)
         while time.monotonic() < deadline and (awaited := self._awaited(suggester)):
-            self._worklist.score(suggester, awaited)
+            for _ in self._worklist.score(suggester, awaited):
+                if time.monotonic() >= deadline:
+                    break
         with self._index.current() as reviews:
             chances = self._scorer.probabilities(suggester, index)
             answered = self._index.answered(lambda name: vocabulary.get(name) == index)

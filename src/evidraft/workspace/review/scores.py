@@ -27,6 +27,7 @@ _SCORE = np.dtype(
         ("tried_by", np.int64),  # the serial number of a suggester, plus 1
         ("change", np.int64),  # of the case, as it was then
         ("seen_by", np.int64),  # as `tried_by`, of the last suggester that could read its images
+        ("images", np.int64),  # a hash of those that it saw
         ("version", np.int64),  # of that suggester's model
         ("informativeness", np.float64),  # the mean KQF (Eq. 13) of its questions
         ("unfamiliar", bool),
@@ -36,10 +37,14 @@ _SCORE = np.dtype(
 
 
 class Scorer:
-    """Its rows are the index's. A score by an earlier version stands until the live one has had its turn."""
+    """Its rows are the index's. A score by an earlier version stands until the live one has had its turn.
+
+    A case with a score is encoded, and is handed out before any without. So no score outlasts a change of encoder.
+    """
 
     def __init__(self, engine: Engine, index: CaseIndex) -> None:
         self._engine, self._index, self._lock = engine, index, threading.Lock()
+        self._encoder: EncoderId | None = None
         self._scores = np.zeros(0, _SCORE)
         self._likeness = np.zeros((0, SUMMARY_WIDTH), np.float16)  # unit vectors
         self._probability = np.zeros((0, 0), np.float16)  # [rows, keywords]; 0 where unknown, and for signed cases
@@ -74,18 +79,21 @@ class Scorer:
         is_seen = (scores["seen_by"] > 0) & (scores["version"] == suggester.model.version)
         return ~is_seen & (scores["tried_by"] != suggester.serial + 1)
 
-    def due(self, suggester: Suggester, most: int) -> list[str]:
-        """The refs of cases that it has yet to look at: the longest unseen first, and of those the newest."""
+    def due(self, suggester: Suggester, most: int, upcoming: Sequence[int]) -> list[str]:
+        """The refs of cases that it has yet to look at: `upcoming` rows, then the longest unseen, the newest first."""
         with self._index.current():
             scores = self._rows()
-            may_be_mended = (scores["seen_by"] != scores["tried_by"]) & (scores["change"] != self._index.change)
-            is_due = self._index.has_images & ((scores["tried_by"] != suggester.serial + 1) | may_be_mended)
+            has_changed = scores["change"] != self._index.change  # its images may be mended or replaced
+            is_due = self._index.has_images & ((scores["tried_by"] != suggester.serial + 1) | has_changed)
+            first = np.array([row for row in dict.fromkeys(upcoming) if is_due[row]], int)
+            is_due[first] = False
             rows, turns = [], []
             for kind, pace in ((self._index.waiting, 1), (self._index.signed, UNSIGNED_PER_SIGNED)):
                 own = np.flatnonzero(is_due & kind)[::-1]
                 rows.append(own[scores["tried_by"][own].argsort(kind="stable")][:most])
                 turns.append(pace * np.arange(1, len(rows[-1]) + 1))
-            return self._index.refs_of(np.concatenate(rows)[np.concatenate(turns).argsort(kind="stable")][:most])
+            others = np.concatenate(rows)[np.concatenate(turns).argsort(kind="stable")]
+            return self._index.refs_of(np.concatenate([first, others])[:most])
 
     def look(self, suggester: Suggester, refs: Sequence[str]) -> None:
         with self._index.current() as reviews:
@@ -93,9 +101,16 @@ class Scorer:
             changes = self._index.change[rows]
         with transaction(self._engine) as store:
             stored = store.cases(ids)
-        self._look(suggester, {row: stored[id_] for row, id_ in zip(rows, ids, strict=True) if id_ in stored})
+        batch = {row: stored[id_] for row, id_ in zip(rows, ids, strict=True) if id_ in stored}
         with self._lock:
             self._make_room()
+            if self._encoder != suggester.model.description.encoder:
+                self._encoder, self._scores[:] = suggester.model.description.encoder, 0
+            seen = {row: self._scores[["seen_by", "images"]][row].item() for row in batch}
+        self._look(
+            suggester, {r: own for r, own in batch.items() if seen[r] != (suggester.serial + 1, hash(own.digests))}
+        )
+        with self._lock:
             self._scores["tried_by"][rows], self._scores["change"][rows] = suggester.serial + 1, changes
 
     def most_similar(self, suggester: Suggester, ref: str, count: int) -> list[str]:
@@ -143,6 +158,7 @@ class Scorer:
             self._probability[rows] = 0
             self._probability[np.ix_(rows[unsigned], columns)] = chances[unsigned]
             self._scores["informativeness"][rows] = scores.cpu().double().round(decimals=DIGITS).numpy()
+            self._scores["images"][rows] = [hash(batch[row].digests) for row in queries]
             self._scores["unfamiliar"][rows] = opinions.unfamiliar.cpu().numpy()
             self._scores["seen_by"][rows], self._scores["version"][rows] = suggester.serial + 1, suggester.model.version
 

@@ -16,6 +16,7 @@ from evidraft.drafting.pretrained.accepting import rewritten
 from evidraft.drafting.results import Draft, Result
 from evidraft.errors import EncoderError, ImageError
 from evidraft.images.encoder import Features
+from evidraft.images.stored import StoredView
 from evidraft.prediction.attribution import attribution
 from evidraft.reading.answers import Answers
 from evidraft.workspace.models.features import views_of
@@ -61,6 +62,10 @@ class Suggester:
             return [[] for _ in stored]
         stored = [item.sampled() for item in stored]
         return list(views_of([s.case for s in stored], self._extractor, [d for s in stored for d in s.digests]))
+
+    def encode(self, view: StoredView) -> bool:
+        """Keeps its features for later, and tells whether it could be read."""
+        return self._extractor is not None and isinstance(self._extractor.by_digest([view])[view.digest], Features)
 
     def rewritten(self, texts: Sequence[str], writer: str, advice: Advice) -> Draft | None:
         with _TURN:
