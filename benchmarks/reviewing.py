@@ -1,5 +1,7 @@
-"""From an answer to new drafts over HTTP, for a simulated reviewer who answers truthfully and without a pause."""
+"""The next case and an answer's drafts over HTTP, for a simulated reviewer who answers truthfully without a pause."""
 
+import gc
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -23,9 +25,9 @@ def run(scratch: Path) -> Iterator[Row]:
         workspace, truth = prepared(scratch / str(keywords), keywords)
         with serving(workspace.path, "--learn-every=0") as server:
             client = server.client()
-            yield from figures(f"answer to drafts, {keywords:,} keywords", client, truth)
+            yield from figures(f"{keywords:,} keywords", client, truth)
             ok(client.post("/api/learn"))
-            yield from figures("the same during an update", client, truth)
+            yield from figures(f"{keywords:,} keywords, during an update", client, truth)
             assert ok(client.get("/api/status"))["learning"], "the update ended before the answers did"
 
 
@@ -39,13 +41,17 @@ def prepared(folder: Path, keywords: int) -> tuple[Workspace, dict[str, Case]]:
 
 
 def figures(name: str, client, truth: dict[str, Case]) -> Iterator[Row]:
-    times = []
+    gc.freeze()  # or this process's own collections, through torch and the archive, would be timed with the server
+    answers, nexts = [], []
     for _ in range(REVIEWS):
+        started = time.perf_counter()
         sheet = ok(client.post("/api/next"))
+        nexts.append(time.perf_counter() - started)
         case = truth[sheet["id"]]
         confirmed = [{"keyword": keyword, "reply": "yes"} for keyword in case.keywords[:2]]  # so that there are drafts
-        sheet = answer_questions(client, ok(save(client, sheet, answers=confirmed)), case.keywords, times=times)
+        sheet = answer_questions(client, ok(save(client, sheet, answers=confirmed)), case.keywords, times=answers)
         assert sheet["suggestions"]["drafts"]
         ok(sign(client, sheet, case.caption, despite_conflicts=True))
-    for label, share in (("median", 0.5), ("95th percentile", 0.95)):
-        yield Row(f"{name}: {label}", 1000 * float(np.quantile(times, share)), unit="ms")
+    for request, times in (("answer to drafts", answers), ("next case", nexts)):
+        for label, share in (("median", 0.5), ("95th percentile", 0.95)):
+            yield Row(f"{request}, {name}: {label}", 1000 * float(np.quantile(times, share)), unit="ms")
