@@ -17,6 +17,7 @@ import torch
 from private_network import served_privately
 
 from evidraft import Workspace
+from evidraft.cluster import RETRIES
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import EncoderId
 
@@ -28,10 +29,25 @@ brief = {name: dataclasses.replace(getattr(usual, name), epochs=1) for name in (
 evidraft.Workspace(sys.argv[1]).train(dataclasses.replace(usual, **brief), cluster=sys.argv[3])
 print(any(name.startswith("transformers.models.dinov2") for name in sys.modules))
 """
+KILL = """
+import os, signal, sys, evidraft.cluster
+address, log, deaths = sys.argv[1:]
+def work(job):
+    if job == b"fatal":
+        with open(log, "ab") as attempts:
+            attempts.write(b".")
+        if os.path.getsize(log) <= int(deaths):
+            os.kill(os.getpid(), signal.SIGKILL)
+    return job
+try:
+    print(b" ".join(evidraft.cluster.spread(lambda: work, [b"first", b"fatal"], address)).decode())
+except evidraft.errors.ClusterError as error:
+    print(error)
+"""
 
 
 @pytest.fixture(scope="module")
-def ray(trained):  # training has downloaded the encoder
+def ray():
     # This folder's name is short enough for a socket's path.
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_AUTH_MODE", "token")
@@ -76,6 +92,14 @@ def test_drafts_equal_the_local_ones_though_a_worker_is_killed(ray, trained, pha
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "ray.data", None)  # a rerun has nothing left to send
         assert cli(*command)[:2] == (0, b"".join(lines).decode())
+
+
+@pytest.mark.parametrize(
+    ("deaths", "attempts", "outcome"), [(1, 2, "first fatal"), (99, RETRIES + 1, "a batch lost its worker 4 times")]
+)
+def test_a_batch_that_kills_its_worker_is_retried_but_not_for_ever(ray, tmp_path, deaths, attempts, outcome):
+    assert outcome in ray.run("-c", KILL, ADDRESS, tmp_path / "attempts", deaths)
+    assert (tmp_path / "attempts").read_text() == "." * attempts
 
 
 def test_training_takes_its_features_from_the_workers(ray, trained, phantoms, quick_settings, tmp_path):

@@ -12,9 +12,14 @@ from evidraft.errors import ClusterError, EvidraftError
 
 Job = TypeVar("Job")
 
+RETRIES = 3  # of a job whose worker dies; Ray Data's own default is without end
+
 
 def spread(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job], address: str) -> Iterator[bytes]:
-    """`map(start(), jobs)` on Ray Data. Each worker calls `start` once, and a job whose worker dies is done again."""
+    """`map(start(), jobs)` on Ray Data. Each worker calls `start` once.
+
+    A job whose worker dies is done again, up to `RETRIES` times.
+    """
     with _connected(address):
         yield from _mapped(start, jobs)
 
@@ -45,7 +50,8 @@ def _mapped(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job]) ->
     unit = "GPU" if resources.get("GPU") else "CPU"
     workers = max(1, min(len(jobs), int(resources.get(unit, 1))))
     # Ray's logs describe a data set and quote its rows, so the rows are mere numbers.
-    numbers = ray.data.range(len(jobs), override_num_blocks=len(jobs))
+    # `ray.data.range` would make them in tasks of its own, which wait for ever where the workers have every CPU.
+    numbers = ray.data.from_items([{"id": number} for number in range(len(jobs))], override_num_blocks=len(jobs))
     numbers.context.execution_options.preserve_order = True
     numbers.context.enable_progress_bars = False
     done = numbers.map(
@@ -54,12 +60,18 @@ def _mapped(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job]) ->
         compute=ray.data.ActorPoolStrategy(initial_size=workers, max_size=workers),
         num_gpus=int(unit == "GPU"),
         num_cpus=1,
+        max_task_retries=RETRIES,
     )
     try:
         for row in done.iter_rows():
             if row["error"]:
                 raise ClusterError(f"on a worker: {row['error']}")
             yield row["result"]
+    except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError):
+        raise ClusterError(
+            f"a batch lost its worker {RETRIES + 1} times, so it was given up. "
+            "A worker may have too little memory, or an image may crash its decoder: see the cluster's logs"
+        ) from None
     except ray.exceptions.RayError as error:
         raise ClusterError(f"the cluster failed ({type(error).__name__}): see its logs, and run again") from None
 
