@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from evidraft.findings import Finding, Report, Status, distinct
 from evidraft.reading.lexicon import LearnedWording, Lexicon
 from evidraft.reading.parsing.sentence import Mention, Sentence, described, parse
-from evidraft.reading.sections import ASSERTING, Section, sections_of, sentences_of
+from evidraft.reading.sections import ASSERTING, Section, Stretch, sections_of, sentences_of, stretches
 from evidraft.reading.vocabulary import Role, Vocabulary
 
 REMEMBERED = 8192  # sentences: an archive repeats most of its own
@@ -47,10 +47,11 @@ class Reader:
         self.sentence = lru_cache(REMEMBERED)(partial(parse, lexicon=self.lexicon))
 
     def read(self, text: str) -> Report:
-        return Report(sections_of(text), self.findings(text))
+        known = stretches(text)
+        return Report(sections_of(text, known), self.findings(text, known))
 
-    def findings(self, text: str) -> tuple[Finding, ...]:
-        return distinct(mention.finding for statement in self.statements(text) for mention in statement.mentions)
+    def findings(self, text: str, known: Iterable[Stretch] | None = None) -> tuple[Finding, ...]:
+        return distinct(m.finding for statement in self.statements(text, known) for m in statement.mentions)
 
     def stated(self, text: str) -> frozenset[int]:
         """The keywords that a text asserts, with or without a hedge."""
@@ -58,10 +59,10 @@ class Reader:
             m.keyword for statement in self.statements(text) for m in statement.mentions if m.finding.holds
         )
 
-    def statements(self, text: str) -> list[Statement]:
+    def statements(self, text: str, known: Iterable[Stretch] | None = None) -> list[Statement]:
         statements: list[Statement] = []
         open_at = None  # the statement whose last finding a sequel would describe
-        for section, start, end in sentences_of(text):
+        for section, start, end in sentences_of(text, known):
             sentence = self.sentence(text[start:end])
             mentions = sentence.mentions if section in ASSERTING else tuple(map(self._mentioned, sentence.mentions))
             is_sequel = False

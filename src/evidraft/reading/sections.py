@@ -27,13 +27,16 @@ _HEADINGS = {
     Section.IMPRESSION: r"(findings\ and\ )?impressions?|conclusions?|opinion|summary",
     Section.RECOMMENDATION: r"recommendations?",
 }
+# Both patterns first look ahead for what any match must have, which spares nearly every place the alternatives.
 _HEADING = re.compile(
-    rf"\b(?:{'|'.join(f'(?P<{name}>{pattern})' for name, pattern in _HEADINGS.items())})(?:[ \t]*:|[ \t]*(?=\r?\n))",
+    r"\b(?=[a-z][a-z ]{1,40}+[ \t]*+[:\r\n])"
+    rf"(?:{'|'.join(f'(?P<{name}>{pattern})' for name, pattern in _HEADINGS.items())})(?:[ \t]*:|[ \t]*(?=\r?\n))",
     re.IGNORECASE | re.VERBOSE,
 )
 _END = re.compile(
-    r"""(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bapprox)(?<!\b[DRL][rt])(?<!\b[rl]t)(?<!\b[Ff]ig)[.!]+(?=\s|$|[A-Z][a-z])
-    | (?<=\w)\?(?=\s+(?!No\b|None\b|Yes\b)[A-Z]) | \n""",
+    r"""(?=[.!?\n])(?:
+    (?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bapprox)(?<!\b[DRL][rt])(?<!\b[rl]t)(?<!\b[Ff]ig)[.!]+(?=\s|$|[A-Z][a-z])
+    | (?<=\w)\?(?=\s+(?!No\b|None\b|Yes\b)[A-Z]) | \n)""",
     re.VERBOSE,
 )
 _UNFINISHED = re.compile(r"(?:[,:]|\b(?:no|not|of|or|and|the|an?|with|without|in|is|are|for|to))\s*$", re.IGNORECASE)
@@ -68,9 +71,10 @@ def stretches(text: str) -> list[Stretch]:
     return [stretch for stretch in found if text[stretch.start : stretch.end].strip()]
 
 
-def sections_of(text: str) -> dict[str, str]:
+def sections_of(text: str, known: Iterable[Stretch] | None = None) -> dict[str, str]:
+    """`known` are its `stretches`, where the caller has them already."""
     sections: dict[str, list[str]] = {}
-    for section, start, end in stretches(text):
+    for section, start, end in known or stretches(text):
         sections.setdefault(section.value, []).append(text[start:end])
     return {name: prose(parts) for name, parts in sections.items()}
 
@@ -102,9 +106,9 @@ def asserting_text(text: str) -> str:
     return prose(text[start:end] for section, start, end in stretches(text) if section in ASSERTING)
 
 
-def sentences_of(text: str) -> Iterator[Stretch]:
-    """Without the numbers and bullets of a list."""
-    for section, first, last in stretches(text):
+def sentences_of(text: str, known: Iterable[Stretch] | None = None) -> Iterator[Stretch]:
+    """Without the numbers and bullets of a list. `known` is as for `sections_of`."""
+    for section, first, last in known or stretches(text):
         ends = (end.end() for end in _END.finditer(text, first, last) if end[0] != "\n" or _breaks(text, end.start()))
         for start, end in pairwise([first, *ends, last]):
             match = _SENTENCE.match(text, start, end)

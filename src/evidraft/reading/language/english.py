@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import product
 
 
@@ -65,6 +66,7 @@ def plural(word: str) -> str:
     return word.replace("thorax", "thorace") + ("es" if re.search(r"(s|(?<!thora)x|sh|ch)$", word) else "s")
 
 
+@lru_cache(maxsize=50_000)
 def singular(word: str) -> str:
     if word in _IRREGULAR_SINGULARS:
         return _IRREGULAR_SINGULARS[word]

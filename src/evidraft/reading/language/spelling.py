@@ -10,7 +10,8 @@ from evidraft.reading.language.tokens import Token, Words
 _NUMBER = r"(?:\d{1,4}(?:[.,]\d{1,3})?|\.\d{1,2})"
 _UNIT = r"(?:mm|cm|millimet(?:er|re)s?|centimet(?:er|re)s?)"
 _TOKEN = re.compile(
-    rf"""(?P<size>(?<![\w.]){_NUMBER}(?:(?:[ -]?{_UNIT}?\s?(?:x|×|by)|\s?(?:-|to))\s?{_NUMBER}){{0,2}}[\s-]?{_UNIT}\b)
+    rf"""[a-z]{{2,}}+(?![\w'’])  # most words: none of the rarer forms need be tried
+    | (?P<size>(?<![\w.]){_NUMBER}(?:(?:[ -]?{_UNIT}?\s?(?:x|×|by)|\s?(?:-|to))\s?{_NUMBER}){{0,2}}[\s-]?{_UNIT}\b)
     | \b(?:w/o|b/l|h/o|s/p|r/o|c/w|f/u|w/|[ctl][ -]spine)(?!\w) | \w+n['’]t\b | \d+(?:\.\d+)+ | \w+
     | (?<=\s)[-–—](?=\s) | [^\w\s\-‐‑–]""",  # noqa: RUF001
     re.IGNORECASE | re.VERBOSE,

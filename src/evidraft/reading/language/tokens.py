@@ -16,8 +16,12 @@ class Token(NamedTuple):
 
 
 def tokenize(text: str) -> list[Token]:
-    return [Token("." if m[0] == "\n" else m[0].casefold(), *m.span()) for m in _TOKEN.finditer(text)]
+    return [Token(_word(m[0]), *m.span()) for m in _TOKEN.finditer(text)]
 
 
 def words_of(text: str) -> Words:
-    return tuple(token.word for token in tokenize(text))
+    return tuple(map(_word, _TOKEN.findall(text)))
+
+
+def _word(written: str) -> str:
+    return "." if written == "\n" else written.casefold()

@@ -24,7 +24,10 @@ class Phrase:
     opens_clause: bool = False
 
     def has(self, *kinds: Kind) -> bool:
-        return any(piece.kind in kinds for piece in self.pieces)
+        for piece in self.pieces:  # noqa: SIM110 (the parser's commonest call, and a generator slows it)
+            if piece.kind in kinds:
+                return True
+        return False
 
     @property
     def has_head(self) -> bool:
@@ -145,8 +148,10 @@ def _apply_cues(clause: Sequence[Phrase]) -> None:
                 elif lasting is None or _STRENGTH[piece.value.status] > _STRENGTH[lasting.status]:
                     lasting = piece.value
                 _set(piece, piece.value)
-            for cue in filter(None, (lasting, passing)):
-                _set(piece, cue)
+            if lasting:
+                _set(piece, lasting)
+            if passing:
+                _set(piece, passing)
 
 
 def _subjects(clause: Sequence[Phrase], at: int, cue: Piece) -> Iterator[Piece]:

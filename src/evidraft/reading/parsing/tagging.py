@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any
 
 from evidraft.findings import Laterality, Status
@@ -138,6 +139,7 @@ def _phrase(words: Sequence[str], start: int) -> Piece | None:
     return best
 
 
+@lru_cache(maxsize=50_000)
 def _is_site_word(word: str) -> bool:
     return bool(word) and (english.singular(word) in anatomy.ORGAN_OF_WORD or anatomy.is_position(word))
 
