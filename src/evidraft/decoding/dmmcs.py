@@ -3,7 +3,7 @@
 Kaliosis et al., "A Data-Driven Guided Decoding Mechanism for Diagnostic Captioning" (Findings of ACL 2024).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -56,7 +56,7 @@ class TagTable(nn.Module):
         self.register_buffer("ends_negation", torch.zeros(words, dtype=torch.bool))
         self.register_buffer("alpha", torch.tensor(0.15))
 
-    def fit_mmcs(self, captions: Sequence[Sequence[int]], tags: Sequence[frozenset[int]]) -> None:
+    def fit_mmcs(self, captions: Iterable[Sequence[int]], tags: Sequence[frozenset[int]]) -> None:
         seen: list[list[float]] = [[] for _ in self.mmcs]
         for caption, own in zip(captions, tags, strict=True):
             mcs = self._mcs(caption).tolist()

@@ -9,7 +9,7 @@ from torch import Tensor
 from evidraft.reading.language import english
 from evidraft.reading.language.tokens import words_of
 from evidraft.reading.lexicon import Lexicon
-from evidraft.reading.mining.corpus import TaggedText, count_patients
+from evidraft.reading.mining.corpus import TaggedText, shared_words
 
 START, END, UNKNOWN = range(3)
 _SPECIAL = ("<start>", "<end>", "<unknown>")
@@ -18,7 +18,7 @@ MOST_WORDS = 10_000
 
 def learn_words(reports: Iterable[TaggedText], lexicon: Lexicon) -> tuple[str, ...]:
     """The keywords' words, and those that enough patients share for none to be a name or a history."""
-    shared = count_patients((report.patient, word) for report in reports for word in words_of(report.text))
+    shared = shared_words(reports)
     of_keywords = (word for wording in lexicon.wordings if not wording.narrower for word in words_of(wording.phrase))
     known = (word for word in list(shared)[:MOST_WORDS] if not english.is_placeholder(word))
     return tuple(dict.fromkeys([*_SPECIAL, *known, *of_keywords]))

@@ -1,6 +1,7 @@
 """Training the decoder (Eq. 15), and fitting DMMCS to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 import torch
@@ -30,6 +31,7 @@ ALPHAS = (0.0, 0.15, 0.3, 0.5, 0.7, 0.85)
 MOST_TO_TUNE_ON = 96
 EMBEDDING_WIDTH = 64
 CONTEXT = 4  # words on either side
+COUNTED_AT_ONCE = 2048  # captions
 
 
 def fit_decoder(
@@ -39,20 +41,19 @@ def fit_decoder(
     decoder, size, device = model.decoder, model.description.settings.decoder, model.device
     views = SpooledViews(model.predictor.compressor, [example.views for example in examples])
     labels, weights = labels_of(examples, len(model.vocabulary)).to(device), weights_of(examples).to(device)
-    captions = [[START, *ids, END][: MAX_WORDS + 1] for ids in _encoded(model, examples)]
-    lengths = torch.tensor([len(caption) - 1 for caption in captions])
+    lengths = torch.tensor([len(caption) - 1 for caption in _framed(model, examples)])
     mean_length = lengths.float().mean()
-    trust = [*trust, *map(_written_words, examples[len(trust) :])]
 
     def loss(rows: Tensor) -> Tensor:
         seen = perturbed(views.select(rows), NOISE)
         # With an image, some true keywords will be neither asked about nor predicted.
         missed = (torch.rand(labels[rows].shape, device=device) < 0.15) & seen.present.any(1, keepdim=True)
         longest = int(lengths[rows].max())
-        words, word_weights = padded([captions[row] for row in rows]).to(device), weights[rows, None].repeat(1, longest)
+        words = padded(list(_framed(model, (examples[row] for row in rows.tolist())))).to(device)
+        word_weights = weights[rows, None].repeat(1, longest)
         for at, row in enumerate(rows.tolist()):
-            if trust[row]:
-                word_weights[at, : len(trust[row])] *= weights.new_tensor(trust[row][:longest])
+            if own := (trust[row] if row < len(trust) else _written_words(examples[row])):
+                word_weights[at, : len(own)] *= weights.new_tensor(own[:longest])
         states = decoder(words[:, :-1], decoder.remember(seen, (labels[rows] & ~missed).float()))
         real = (torch.arange(longest) < lengths[rows, None]).to(device)
         losses = logic.evidential_loss(decoder.evidence(states[real]), words[:, 1:][real], size.kl_weight)
@@ -63,8 +64,7 @@ def fit_decoder(
 
 def fit_tags(model: Model, examples: Sequence[Example]) -> None:
     """A tag's embedding is the centroid of the words by which the archive names it."""
-    captions, table = _encoded(model, examples), model.tags
-    vectors = word_vectors(captions, len(model.words))
+    table, vectors = model.tags, word_vectors(_encoded(model, examples), len(model.words))
     terms = map(model.composer.habits.term, range(len(model.vocabulary)))
     names = (model.words.encode(word for word in words_of(term) if word not in GLUE) for term in terms)
     tags = torch.stack([vectors[name].sum(0) for name in names])
@@ -73,18 +73,14 @@ def fit_tags(model: Model, examples: Sequence[Example]) -> None:
         torch.tensor([word in cues for word in model.words.words], device=model.device)
         for cues in (NEGATING, ENDING_NEGATION)
     )
-    table.fit_mmcs(captions, [example.keywords for example in examples])
+    table.fit_mmcs(_encoded(model, examples), [example.keywords for example in examples])
 
 
-def word_vectors(captions: Sequence[Sequence[int]], words: int) -> Tensor:
+def word_vectors(captions: Iterable[Sequence[int]], words: int) -> Tensor:
     """Unit vectors from the archive's own co-occurrences: the SVD of positive pointwise mutual information."""
-    text = np.array([word for caption in captions for word in (*caption, *[END] * CONTEXT)] or [END] * (CONTEXT + 1))
-    left, right = (
-        np.concatenate([text[cut(gap)] for gap in range(1, CONTEXT + 1)])
-        for cut in (lambda g: slice(-g), lambda g: slice(g, None))
-    )
-    known = (left > UNKNOWN) & (right > UNKNOWN)
-    counts = sparse.coo_array((np.ones(known.sum()), (left[known], right[known])), shape=(words, words))
+    counts, remaining = sparse.csr_array((words, words)), iter(captions)
+    while some := list(islice(remaining, COUNTED_AT_ONCE)):
+        counts += _cooccurrences(some, words)
     counts = (counts + counts.T).tocoo()
     totals = counts.sum(1)
     counts.data = np.log(counts.data * totals.sum() / (totals[counts.row] * totals[counts.col])).clip(min=0)
@@ -111,6 +107,17 @@ def choose_alpha(model: Model, held_out: Sequence[Example]) -> None:
     model.tags.alpha.fill_(max(scores, key=scores.__getitem__))
 
 
+def _cooccurrences(captions: Sequence[Sequence[int]], words: int) -> sparse.csr_array:
+    """[words, words]: how often the second follows the first within `CONTEXT`."""
+    text = np.array([word for caption in captions for word in (*caption, *[END] * CONTEXT)])
+    left, right = (
+        np.concatenate([text[cut(gap)] for gap in range(1, CONTEXT + 1)])
+        for cut in (lambda g: slice(-g), lambda g: slice(g, None))
+    )
+    known = (left > UNKNOWN) & (right > UNKNOWN)
+    return sparse.coo_array((np.ones(known.sum()), (left[known], right[known])), shape=(words, words)).tocsr()
+
+
 def _written_words(example: Example) -> list[float]:
     """One for each word of the caption that a person wrote, and zero for a model's; none where all are a person's."""
     if not example.drafted:
@@ -120,5 +127,10 @@ def _written_words(example: Example) -> list[float]:
     return [float(not any(token.start in own for own in drafted)) for token in tokenize(text)]
 
 
-def _encoded(model: Model, examples: Sequence[Example]) -> list[list[int]]:
-    return [model.words.encode(words_of(example.caption or "")) for example in examples]
+def _encoded(model: Model, examples: Iterable[Example]) -> Iterator[list[int]]:
+    """Made anew for each use, which costs little beside a step of training, so that an archive's are never all held."""
+    return (model.words.encode(words_of(example.caption or "")) for example in examples)
+
+
+def _framed(model: Model, examples: Iterable[Example]) -> Iterator[list[int]]:
+    return ([START, *ids, END][: MAX_WORDS + 1] for ids in _encoded(model, examples))

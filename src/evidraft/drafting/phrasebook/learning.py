@@ -20,12 +20,11 @@ from evidraft.drafting.phrasebook.reuse import Cutter, Key
 from evidraft.drafting.phrasebook.usages import Use, count_traits, learn_places, learn_showing, learn_usages, uses_in
 from evidraft.drafting.phrasebook.usuals import body_of, keywords_beside, learn_topics, learn_usuals
 from evidraft.reading.language import english
-from evidraft.reading.mining.corpus import TaggedText
+from evidraft.reading.mining.corpus import TaggedText, even_sample
 from evidraft.reading.reader import Reader
 from evidraft.reading.vocabulary import Role
 from evidraft.settings import MIN_PATIENTS
 
-MOST_REPORTS = 20_000  # an even sample of more gives the same book
 TRUE = 0.7  # of a sentence's reports must have the keywords that a learned wording in it is read to state
 
 
@@ -39,8 +38,7 @@ class _Seen:
 
 
 def learn_phrasebook(reports: Sequence[TaggedText], reader: Reader) -> Phrasebook:
-    reports = reports[:: len(reports) // MOST_REPORTS + 1]
-    archive = [uses for report in reports if (uses := uses_in(report, reader))]
+    archive = [uses for report in even_sample(reports) if (uses := uses_in(report, reader))]
     usages = learn_usages(archive, reader)
     cutter, seen = Cutter(archive, reader, usages), defaultdict[Key, _Seen](_Seen)
     keys: list[list[Key | None]] = []

@@ -9,7 +9,7 @@ from evidraft.findings import Status
 from evidraft.reading.language import english
 from evidraft.reading.language.spelling import stem
 from evidraft.reading.lexicon import GLUE, Key, LearnedWording, key_for, may_interrupt, names_keyword
-from evidraft.reading.mining.corpus import TaggedText
+from evidraft.reading.mining.corpus import TaggedText, even_sample
 from evidraft.reading.parsing.sentence import Sentence
 from evidraft.reading.parsing.tagging import Kind
 from evidraft.reading.reader import Reader
@@ -21,7 +21,6 @@ LONGEST = 4  # words, glue aside
 PRECISION = 0.7  # of the reports that hold a phrase, the share that must have the keyword; tags are often left out
 MARGIN = 0.3  # by which that share must exceed the keyword's own, among the reports that do not name it
 WHOLE = 0.75  # a longer phrase that explains this share of what a shorter one does is the whole of it
-MOST_REPORTS = 20_000  # an even sample of more gives the same wordings
 _NOUNS = {"size", "contour", "silhouette", "structure", "area", "areas"}  # fillers that may be part of a wording
 
 
@@ -39,7 +38,7 @@ class _Candidate:
 
 def learn_reader(vocabulary: Vocabulary, reports: Sequence[TaggedText]) -> Reader:
     """One that also knows the wordings which explain the reports in which a keyword is tagged but not named."""
-    reports, given = reports[:: len(reports) // MOST_REPORTS + 1], Reader(vocabulary)
+    reports, given = even_sample(reports), Reader(vocabulary)
     candidates = defaultdict[Key, _Candidate](_Candidate)
     tagged, named = defaultdict[int, set[int]](set), defaultdict[int, set[int]](set)
     phrases_of: dict[str, tuple[list[tuple[Key, str, bool]], frozenset[str]]] = {}

@@ -9,7 +9,7 @@ from evidraft.findings import Status
 from evidraft.reading.language import anatomy, attributes, english, terms
 from evidraft.reading.language.spelling import stem
 from evidraft.reading.lexicon import Key, key_for, may_interrupt
-from evidraft.reading.mining.corpus import TaggedText, count_patients
+from evidraft.reading.mining.corpus import TaggedText, count_patients, even_sample
 from evidraft.reading.parsing.sentence import Sentence
 from evidraft.reading.parsing.tagging import ATTRIBUTES, Kind, Piece, is_content
 from evidraft.reading.reader import Reader
@@ -48,7 +48,7 @@ class Proposed:
 
 def propose_keywords(reports: Sequence[TaggedText]) -> list[Proposed]:
     """The things that many patients' reports assert, and the organs where they do."""
-    reader = Reader(Vocabulary(EVIDENT_KEYWORDS))
+    reports, reader = even_sample(reports), Reader(Vocabulary(EVIDENT_KEYWORDS))
     sentences = [(r.patient, s.sentence) for r in reports for s in reader.statements(r.text) if s.section in ASSERTING]
     shared = count_patients((patient, token.word) for patient, s in sentences for token in s.tokens)
     names = _proper_names([sentence for _, sentence in sentences])
