@@ -7,13 +7,26 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("folder", "search", "guided", "commands", "scaling", "archive", "study", "reviewing", "page")
+SECTIONS: tuple[str, ...] = (
+    "folder",
+    "search",
+    "guided",
+    "commands",
+    "scaling",
+    "archive",
+    "study",
+    "reviewing",
+    "page",
+)
+ON_TEXT = ("reading", "wording")  # in the package `text`
+SECTIONS += ON_TEXT
 
 
 def report(section: str) -> None:
     print(f"\n| {section} | evidraft | usual | usual / evidraft |\n|---|--:|--:|--:|")
+    package = "benchmarks.text" if section in ON_TEXT else "benchmarks"
     with tempfile.TemporaryDirectory() as scratch:
-        for row in import_module(f"benchmarks.{section}").run(Path(scratch)):
+        for row in import_module(f"{package}.{section}").run(Path(scratch)):
             peer = f"{row.usual:.3g} {row.unit} | {row.usual / row.ours:.2f}" if row.usual else " | "
             print(f"| {row.name} | {row.ours:.3g} {row.unit} | {peer} |", flush=True)
 
