@@ -76,7 +76,7 @@ def test_routine_lines_need_rest_normal_or_answers_or_sure_predictions():
     assert (
         "heart" in CHEST.draft(no=["cardiomegaly"]).lower() and "lung" not in CHEST.draft(no=["cardiomegaly"]).lower()
     )
-    assert CHEST.draft(no=["pacemaker"]) == "No pacemaker."
+    assert CHEST.draft(no=["pacemaker"]) == "FINDINGS: No pacemaker."
     assert "pneumothorax" in CHEST.draft(surely_not=["pneumothorax"])
     assert CHEST.drafts(surely_not=["pneumothorax"], sure=["nodule"], unfamiliar=True) == []
     unsure = CHEST.draft(unsure=("nodule",), rest_normal=True)
@@ -93,6 +93,14 @@ def test_the_impression_holds_what_the_archive_carries_and_what_is_too_rare_to_j
     )
     assert sections("Hernia, Hiatal")["impression"] == "Hiatal hernia."
     assert sections("pneumoperitoneum")["findings"].startswith("Pneumoperitoneum. ")
+
+
+def test_a_sectioned_archives_draft_has_its_heading_before_it_has_an_impression():
+    [guessed, *_] = CHEST.drafts(surely_not=["pneumothorax"])
+    assert guessed.startswith("FINDINGS: ") and "IMPRESSION" not in guessed
+    brief = CHEST.brief(["nodule: left, near the hilum"])
+    plainest = CHEST.composer.plainest(brief)
+    assert plainest.startswith("FINDINGS: Nodule") and CHEST.check.faults(plainest, brief) == []
 
 
 def test_a_caption_ties_no_finding_to_a_site():

@@ -43,6 +43,11 @@ def test_a_new_sentence_never_continues_a_half_typed_one():
     assert following("There is no", "", new, RENAL.brief(["nephrectomy"]), RENAL.check)[0] == f"{new} There is no"
 
 
+def test_a_text_that_was_empty_gets_the_drafts_headings():
+    new = CHEST.draft(["cardiomegaly"])
+    assert following("", "", new, CHEST.brief(["cardiomegaly"]), CHEST.check)[0] == new
+
+
 def test_rest_normal_adds_the_routine_lines_to_an_edited_text():
     text = followed(RENAL, ["nephrectomy"], lambda draft: f"{draft} {OWN}", ["nephrectomy"], (False, True))
     assert text == f"{RENAL.draft(['nephrectomy'], rest_normal=True)} {OWN}"

@@ -63,13 +63,14 @@ def following(text: str, draft: str, new_draft: str, brief: Brief, check: Check)
     drafted, renewed = ({passage.key for passage in some} for some in (old, new))
     outdated = {p.key for p in old if p.key not in renewed and _is_outdated(p, brief, check)}
     standing = [passage for passage in old if passage.key not in outdated]
+    is_headed = new_draft.startswith("FINDINGS:")
 
     def followed(text: str, own: Sequence[Passage]) -> str:
         kept, gone = [p for p in own if p.key not in outdated], [p for p in own if p.key in outdated]
         dropped = {passage.section for passage in old} - {Section.FINDINGS, *(passage.section for passage in own)}
         fresh = (passage for passage in new if passage.key not in drafted and passage.section not in dropped)
         added = [(p, _place(p, new, own, gone)) for p in fresh if _is_wanted(p, standing, kept, gone, brief, check)]
-        return _edited(text, own, gone, added) if gone or added else text
+        return _edited(text, own, gone, added, is_headed) if gone or added else text
 
     return followed(text, own), followed(draft, old)
 
@@ -122,7 +123,11 @@ def _place(new: Passage, drafted: Sequence[Passage], own: Sequence[Passage], gon
 
 
 def _edited(
-    text: str, own: Sequence[Passage], gone: Sequence[Passage], added: Sequence[tuple[Passage, Passage | None]]
+    text: str,
+    own: Sequence[Passage],
+    gone: Sequence[Passage],
+    added: Sequence[tuple[Passage, Passage | None]],
+    is_headed: bool,
 ) -> str:
     first = {passage.section: passage for passage in reversed(own)}
     opening = {s: [new.text for new, after in added if not after and new.section == s] for s in ASSERTING}
@@ -136,5 +141,5 @@ def _edited(
         text = text[: passage.start] + written + (rest if written else rest.lstrip(" "))
     text = _EMPTY_SECTION.sub("", text).strip()
     body, impression = (" ".join(opening.get(section, ())) for section in ASSERTING)
-    text = "\n".join(filter(None, [f"FINDINGS: {body}" if body and text else body, text]))
+    text = "\n".join(filter(None, [f"FINDINGS: {body}" if body and (text or is_headed) else body, text]))
     return re.sub(r" +\n", "\n", f"{text}\nIMPRESSION: {impression}" if impression else text).strip()

@@ -19,7 +19,7 @@ from evidraft.findings import Finding, Status
 from evidraft.reading.answers import Answers
 from evidraft.reading.mining.corpus import TaggedText
 from evidraft.reading.reader import Reader
-from evidraft.reading.sections import Section, joined
+from evidraft.reading.sections import Section, asserting_text, joined
 from evidraft.reading.vocabulary import STUDY_ROLES
 
 OUTLINES = 4  # that are tried for a case
@@ -40,6 +40,8 @@ class Composer:
         self.habits, self._book, self._reader = Habits(book, reader), book, reader
         self._templates = {self._kind(own.kind): self._own_lines(own.text) for own in templates}
         self._usuals = {self._kind(usual.kind): usual for usual in sorted(book.usuals, key=lambda u: u.reports)}
+        concluded = sum(usual.reports for usual in book.usuals if usual.has_impression)
+        self._unknown_kind = Usual((), 0, has_impression=2 * concluded > sum(usual.reports for usual in book.usuals))
         self.check = Check(self.habits, [line for own in self._templates.values() for line in own])
         self._lines, self._assembler = Lines(self.check), Assembler(self.habits)
         self._routine = lru_cache(4096)(lambda number: self._lines.routine(book.patterns[number], number))
@@ -53,13 +55,12 @@ class Composer:
 
         `theirs` are another writer's sentences, which stand in for ours.
         """
-        kind, template = self._chosen(self._usuals, brief), self._templates.get(self._chosen(self._templates, brief))
-        usual = self._usuals.get(kind) or Usual((), 0)
+        kind, usual, template = self._precedents(brief)
         first, framed, given = self._opening(brief, theirs)
         told = [finding for line in given for finding in line.findings]
         findings = [finding for finding in brief.findings if finding not in framed and finding not in told]
         layouts = [self._own_layout(template, brief)] if template is not None else self._layouts(kind, usual, brief)
-        has_impression = usual.has_impression or any(line.section == Section.IMPRESSION for line in template or ())
+        has_impression = _has_impression(usual, template)
         stating = cache(partial(self._stating, brief))
         impressions = [
             self._impression(brief, layout, usual, template, stating) if has_impression else "" for layout in layouts
@@ -72,7 +73,7 @@ class Composer:
                     lines, score = assembled
                     denied = frozenset().union(*map(self._backers, lines)) if denials else frozenset()
                     body = [*first, *(line.text for line in lines), *(denials[k] for k in denials if k not in denied)]
-                    text = _report(body, impression, remarks)
+                    text = _report(body, impression, remarks, has_impression)
                     if text and (text not in found or score > found[text].score):
                         found[text] = Candidate(text, score, tuple(w for line in lines for w in line.unapproved))
         ranked = sorted(found.values(), key=lambda candidate: -candidate.score)
@@ -84,7 +85,8 @@ class Composer:
         """Notes alone, which keep the promise whatever the archive holds."""
         lines = [notes.caption(brief, self.habits), notes.shown(brief, self.habits)]
         lines += [notes.note(finding, self.habits) for finding in brief.findings]
-        return _report(lines, "", list(map(notes.as_sentence, brief.remarks)))
+        _, usual, template = self._precedents(brief)
+        return _report(lines, "", list(map(notes.as_sentence, brief.remarks)), _has_impression(usual, template))
 
     def wordings(self, passage: Passage, brief: Brief) -> list[str]:
         """Other sentences that say what a passage does, and keep the promise."""
@@ -120,7 +122,13 @@ class Composer:
         answers = Answers(frozenset(map(self._reader.vocabulary.index, kind)), rest_normal=True)
         brief = Brief.from_answers(self._reader, answers)
         best = next(iter(self.write(brief)), Candidate("", 0)).text
-        return best.replace(notes.caption(brief, self.habits), "", 1).replace(":  ", ": ").strip()
+        text = best.replace(notes.caption(brief, self.habits), "", 1).replace(":  ", ": ").strip()
+        return text if asserting_text(text) else ""
+
+    def _precedents(self, brief: Brief) -> tuple[frozenset[int | None], Usual, list[Pattern] | None]:
+        """The case's kind of study, its usual report, and the user's template if there is one."""
+        kind, template = self._chosen(self._usuals, brief), self._templates.get(self._chosen(self._templates, brief))
+        return kind, self._usuals.get(kind, self._unknown_kind), template
 
     def _kind(self, names: Sequence[str]) -> frozenset[int | None]:
         return frozenset(map(self._reader.vocabulary.get, names))
@@ -280,9 +288,14 @@ class Composer:
         return next(" ".join(line.text for line in own) for own in covers if not any(line.unapproved for line in own))
 
 
-def _report(body: Sequence[str], impression: str, remarks: Sequence[str]) -> str:
-    """A comparison or a recommendation comes last."""
+def _has_impression(usual: Usual, template: Sequence[Pattern] | None) -> bool:
+    return usual.has_impression or any(line.section == Section.IMPRESSION for line in template or ())
+
+
+def _report(body: Sequence[str], impression: str, remarks: Sequence[str], is_headed: bool) -> str:
+    """A comparison or a recommendation comes last. The findings keep their heading while no impression has a ground."""
     findings = " ".join(filter(None, body))
-    if not (findings and impression):
-        return " ".join(filter(None, [findings or impression, *remarks]))
+    if not impression:
+        text = " ".join(filter(None, [findings, *remarks]))
+        return f"FINDINGS: {text}" if text and is_headed else text
     return joined({Section.FINDINGS: findings, Section.IMPRESSION: " ".join([impression, *remarks])})
