@@ -244,3 +244,8 @@ def test_a_pretrained_writer_adds_a_draft_while_the_page_goes_on(page, served, n
         assert history(served, ref) == [offered]
     finally:
         served.workspace.writers().remove()
+
+
+def test_a_probability_is_never_shown_as_certain(page):
+    shown = page.evaluate("async (url) => [0.002, 0.08, 0.998, null].map((await import(url)).chance)", "/page/dom.js")
+    assert shown == ["<1%", "8%", ">99%", ""]

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evidraft.cli.display.cells import plain, table_of
-from evidraft.learning.headings import figure
+from evidraft.learning.headings import figure, percent
 
 if TYPE_CHECKING:
     from evidraft.demo import Demo
@@ -91,7 +91,7 @@ def show_demo(demo: "Demo") -> None:
         )
         table.add_row(
             "Questions",
-            ", ".join(f"{name} {case.before.keywords[name].probability:.0%}" for name in case.before.questions),
+            ", ".join(f"{name} {percent(case.before.keywords[name].probability)}" for name in case.before.questions),
         )
         table.add_row("Yes to", "; ".join(case.answered.yes) or "none")
         table.add_row("After", _marked(case.after.drafts[0]) if case.after.drafts else "")

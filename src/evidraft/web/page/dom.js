@@ -2,6 +2,11 @@
 
 export const byId = (id) => document.getElementById(id);
 export const percent = (share) => (share == null ? "" : `${Math.round(100 * share)}%`);
+/** Never 0% or 100%, which no model knows. */
+export function chance(probability) {
+  if (probability == null) return "";
+  return probability < 0.01 ? "<1%" : probability > 0.99 ? ">99%" : percent(probability);
+}
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const day = (date) => new Date(date).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { choose } from "./chooser.js";
-import { percent } from "./dom.js";
+import { chance } from "./dom.js";
 
 const SHOWN = 8;
 const NEAR = 0.5; // the share of their letter pairs that a slip and its keyword have in common
@@ -21,7 +21,7 @@ function optionsFor(keywords, typed) {
   const matches = best(keywords, (term) => (term === wanted) + term.startsWith(wanted) + term.includes(wanted), 1);
   const found = matches.length ? matches : best(keywords, (term) => likeness(term, wanted), NEAR);
   const known = found.map(({ name, role, group, probability }) => {
-    return { name, label: name, note: `${role ?? group} ${percent(probability)}`, isDoubtful: !matches.length };
+    return { name, label: name, note: `${role ?? group} ${chance(probability)}`, isDoubtful: !matches.length };
   });
   const isNew = typed && !matches.some((keyword) => termsOf(keyword).includes(wanted));
   const groups = isNew ? GROUPS.slice(0, found.length ? 2 : undefined) : [];

@@ -18,10 +18,14 @@ from evidraft.workspace.work import Work
 
 
 class Doubt(StrEnum):
+    """Why a keyword is asked about."""
+
     UNTAUGHT = "not learned yet"
+    UNFAMILIAR = "the image is unfamiliar"
     VACUITY = "little evidence"
     DISSONANCE = "conflicting evidence"
-    SLIGHT = "fairly sure"
+    UNLIKELY = "unlikely, but worth ruling out"
+    UNCONFIRMED = "likely, but not confirmed"
 
 
 MOST_PRIORS = 20
@@ -136,7 +140,9 @@ def suggestions_for(suggester: Suggester, stored: StoredCase, work: Work) -> Sug
             rivals.get(k, []),
             opinion.state,
             opinion.probability if k in suggester.taught else None,
-            _doubt(opinion) if k in suggester.taught else Doubt.UNTAUGHT,
+            doubt_about(opinion, result.unfamiliar and bool(stored.digests))
+            if k in suggester.taught
+            else Doubt.UNTAUGHT,
         )
         for k, (keyword, opinion) in enumerate(zip(vocabulary, result.keywords.values(), strict=True))
     ]
@@ -161,7 +167,9 @@ def suggestions_for(suggester: Suggester, stored: StoredCase, work: Work) -> Sug
     )
 
 
-def _doubt(opinion: Opinion) -> Doubt:
+def doubt_about(opinion: Opinion, is_unfamiliar: bool) -> Doubt:
+    if is_unfamiliar:
+        return Doubt.UNFAMILIAR
     if opinion.vacuity + opinion.dissonance < SLIGHT_DOUBT:
-        return Doubt.SLIGHT
+        return Doubt.UNCONFIRMED if opinion.probability > LIKELY else Doubt.UNLIKELY
     return Doubt.VACUITY if opinion.vacuity >= opinion.dissonance else Doubt.DISSONANCE

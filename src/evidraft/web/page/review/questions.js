@@ -1,6 +1,6 @@
 // The list of questions and their answers.
 
-import { button, byId, element, percent } from "../dom.js";
+import { button, byId, chance, element } from "../dom.js";
 
 const ROUND = 8;
 const REPLIES = { yes: ["", "Y", "es"], no: ["", "N", "o"], unsure: ["Can’t ", "t", "ell"] };
@@ -65,6 +65,7 @@ export class Questions {
     if (!this.#session.sheet.suggestions.keywords.length) return "There is no keyword yet. Press / to add one.";
     if (!this.current) return "No question is left that is worth a key.";
     if (!line || this.#session.answerTo(this.current)) return "";
+    if (["confirmed", "rejected"].includes(line.state)) return "Settled by the header or by another answer.";
     const isOverlooked = this.#session.sheet.suggestions.overlooked.includes(this.current);
     return `Asked because: ${isOverlooked ? "likely, and not in the draft" : line.doubt}.`;
   }
@@ -123,7 +124,7 @@ export class Questions {
       "li",
       { class: `question ${answer?.reply ?? ""}`, "aria-current": current, onclick: () => this.#choose(keyword) },
       element("span", { class: "name" }, keyword),
-      element("span", { class: "chance" }, !answer && percent(this.#session.lineOf(keyword)?.probability)),
+      element("span", { class: "chance" }, !answer && chance(this.#session.lineOf(keyword)?.probability)),
       element("span", { class: "replies" }, buttons),
     );
   }
@@ -142,7 +143,7 @@ export class Questions {
       .filter((name) => !isAsked(name))
       .map((name) => {
         const { state, probability } = this.#session.lineOf(name);
-        const label = `${name} ${state === "predicted" ? percent(probability) : "✓"}`;
+        const label = `${name} ${state === "predicted" ? chance(probability) : "✓"}`;
         return button(label, () => this.#choose(name), { class: state, tabindex: -1 });
       });
     return chips.length ? ["Written unasked:", ...chips] : [];

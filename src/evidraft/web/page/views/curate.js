@@ -1,7 +1,7 @@
 // One keyword across a grid of likely cases; renaming and merging.
 
 import { get, post } from "../api.js";
-import { button, byId, confirmed, element, kept, percent, thumbnail, toast } from "../dom.js";
+import { button, byId, chance, confirmed, element, kept, thumbnail, toast } from "../dom.js";
 import { findKeyword } from "../finder.js";
 
 const COLUMNS = 6;
@@ -37,7 +37,7 @@ function render() {
   byId("rename").disabled = byId("new-name").disabled = !keyword;
   byId("unscored").textContent = keyword && rankedBy?.unscored ? `${rankedBy.unscored} cases are not ranked yet.` : "";
   const tiles = cases.map(({ ref, id, probability }, at) => {
-    const label = element("span", {}, element("b"), percent(probability));
+    const label = element("span", {}, element("b"), chance(probability));
     return button([thumbnail(ref, 384), label], () => mark(at, ON_CLICK[replies[ref]]), { class: "tile", title: id });
   });
   const none = keyword
