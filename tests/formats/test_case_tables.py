@@ -63,7 +63,11 @@ def test_the_columns_are_accounted_for(read, tmp_path):
 
 def test_a_column_can_be_left_unread(read):
     found = read("id,patient,caption\n1,A B,Text.\n", columns={"patient": "-"})
-    assert (found.cases, len(found.notes)) == ([Case("1", caption="Text.")], 2)
+    assert (found.cases, len(found.notes)) == ([Case("1", caption="Text.")], 1)
+
+
+def test_a_column_under_its_own_name_needs_no_note(read):
+    assert read("ID,Patient,caption,Rest normal\n1,P1,Text.,\n").notes == []
 
 
 @pytest.mark.parametrize("first", ["Findings", "Report", "caption", "Report Text:"])

@@ -36,7 +36,7 @@ def test_a_dry_run_shows_what_the_import_does_and_changes_nothing(cli, table, tm
     assert (status, folder.exists()) == (0, False)
     assert output.splitlines()[:4] == ["1", "  patient     P1", "  keywords    mass", "  caption     A mass."]
     assert notes.splitlines() == [
-        f"note: {path}: took id from 'id'; patient from 'MRN'; keywords from 'tags'; caption from 'report'",
+        f"note: {path}: took patient from 'MRN'; keywords from 'tags'; caption from 'report'",
         f"note: {path}: ignored 'Ward'",
     ]
     assert cli("import", folder, path) == (0, output.splitlines(keepends=True)[-1], notes)

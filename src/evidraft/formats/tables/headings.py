@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from evidraft.formats.columns import Columns
+from evidraft.formats.columns import Columns, heading_key
 from evidraft.formats.rows import Table
 
 
@@ -79,11 +79,15 @@ def case_columns(chosen: Mapping[str, str]) -> Columns:
 
 
 def account(table: Table, labels: Collection[int], unchosen: Collection[str]) -> list[str]:
-    """Which headings were taken for what, which were not, and which of the `unchosen` columns are missed."""
-    taken = [f"{column} from {quoted(headings)}" for column, headings in table.taken.items()]
+    """Which headings were taken for another name, which were ignored, and which `unchosen` columns are missed."""
+    taken = [
+        f"{column} from {quoted(headings)}"
+        for column, headings in table.taken.items()
+        if list(map(heading_key, headings)) != [heading_key(column)]
+    ]
     if labels:
         taken.append(f"keywords from the label columns {quoted(table.others[at] for at in labels)}")
-    notes = [f"{table.name}: took {'; '.join(taken)}"]
+    notes = [f"{table.name}: took {'; '.join(taken)}"] if taken else []
     ignored = [
         heading or "(no heading)"
         for at, heading in enumerate(table.others)
