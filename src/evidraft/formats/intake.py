@@ -32,6 +32,7 @@ class Intake:
     decoded: dict[Path, Uids] = field(default_factory=dict)  # DICOM views already known to be readable
     named_by_file: set[str] = field(default_factory=set)  # the cases whose id is only their first image's name
     left_blank: set[str] = field(default_factory=set)  # those whose keywords are none only for an empty cell
+    bare: set[str] = field(default_factory=set)  # those that only a folder or an image file gave, and no table
 
     def extend(self, other: "Intake") -> None:
         self.cases += other.cases
@@ -42,6 +43,7 @@ class Intake:
         self.decoded |= other.decoded
         self.named_by_file |= other.named_by_file
         self.left_blank |= other.left_blank
+        self.bare |= other.bare
 
     def rename(self, ids: Mapping[str, str]) -> None:
         """Gives cases other ids. A patient that was only the id follows it."""
@@ -53,6 +55,7 @@ class Intake:
         ]
         self.named_by_file -= ids.keys()
         self.left_blank = {ids.get(name, name) for name in self.left_blank}
+        self.bare = {ids.get(name, name) for name in self.bare}
 
 
 def stand_in(case_id: str) -> str:

@@ -45,6 +45,7 @@ def read_sources(
 def _read_images(path: Path) -> Intake:
     found = _read_folder(path) if path.is_dir() else Intake([with_headers(Case(path.name, images=(resolved(path),)))])
     found.named_by_file |= {case.id for case in found.cases if case.images[0].as_posix().endswith(f"/{case.id}")}
+    found.bare = {case.id for case in found.cases}
     return found
 
 

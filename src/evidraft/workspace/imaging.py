@@ -51,7 +51,7 @@ def inspected(case: Case, decoded: Mapping[Path, Uids], readable: set[str]) -> S
     files = {view: file_and_frame(view)[0] for view in case.images if view not in decoded}
     read = {file: header.uids if (header := _header(file)) else None for file in dict.fromkeys(files.values())}
     uids = [decoded.get(view) or read[files[view]] for view in case.images]
-    return _with_views(StoredCase(case, ()), [view._replace(path=_resolved(view.path)) for view in views], uids)
+    return with_views(StoredCase(case, ()), [view._replace(path=_resolved(view.path)) for view in views], uids)
 
 
 def joined(new: StoredCase, old: StoredCase | None) -> Joined:
@@ -62,7 +62,7 @@ def joined(new: StoredCase, old: StoredCase | None) -> Joined:
     if not new.digests or (new.digests == old.digests and not new.case.stacks):
         own = new if new.digests else old
         case = replace(new.case, images=own.case.images, stacks=old.case.stacks, rejected=rejected)
-        return Joined(_with_views(replace(new, case=case), own.views, own.uids), old)
+        return Joined(with_views(replace(new, case=case), own.views, own.uids), old)
     new = replace(new, case=replace(new.case, rejected=rejected))
     paths, digests = set(new.case.images), set(new.digests)
     others = [view for view in old.views if view.path not in paths and view.digest not in digests]
@@ -121,14 +121,14 @@ def _whole_study(new: StoredCase, others: Sequence[StoredView]) -> StoredCase:
         raise ImageError("all of its images have been rejected")
     own = [headers[file_and_frame(view)[0]] for view in whole.images]
     case = with_facts(replace(new.case, images=whole.images, stacks=whole.stacks, header=()), own)
-    return _with_views(replace(new, case=case), [views[view] for view in whole.images], [h.uids for h in own])
+    return with_views(replace(new, case=case), [views[view] for view in whole.images], [h.uids for h in own])
 
 
 def _studies(stored: StoredCase) -> set[str]:
     return {uids.study if uids else "" for uids in stored.uids}
 
 
-def _with_views(stored: StoredCase, views: Sequence[StoredView], uids: Sequence[Uids | None]) -> StoredCase:
+def with_views(stored: StoredCase, views: Sequence[StoredView], uids: Sequence[Uids | None]) -> StoredCase:
     paths, digests, stamps = zip(*views, strict=True)
     case = stored.case if paths == stored.case.images else replace(stored.case, images=paths)
     return replace(stored, case=case, digests=digests, uids=tuple(uids), stamps=stamps)

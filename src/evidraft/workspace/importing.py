@@ -21,6 +21,7 @@ from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.reader import Reader
 from evidraft.reading.resolving import consistent, given_on
 from evidraft.reading.vocabulary import Keyword, Role, Vocabulary, key_of
+from evidraft.workspace.duplicates import originals, relocate, supersede
 from evidraft.workspace.imaging import FOREIGN, Change, change_notes, inspected, joined
 from evidraft.workspace.matching import ids_by_image, is_other_patient, of_other_cases, report_words
 from evidraft.workspace.storage.cases import BATCH, Store, StoredCase, transaction
@@ -41,6 +42,7 @@ class Imported:
     skipped: int = 0  # DICOM objects without pixels
     notes: list[str] = field(default_factory=list)  # such as the columns that were taken and ignored
     first: list[Case] = field(default_factory=list)  # a few of the cases, as the workspace has or would have them
+    known_as: dict[str, str] = field(default_factory=dict)  # for each image that was passed over, the case that has it
 
 
 class _DryRunError(Exception):
@@ -81,27 +83,49 @@ class _Writing:
         self._store, self._vocabulary, self._outcome, self._overwrite = store, vocabulary, outcome, overwrite
         self._left_blank, self._uses = source.left_blank, Counter(case.id for case in source.cases)
         self._first, self._corrected = dict[str, StoredCase](), defaultdict[str, list[str]](list)
-        self._changes = dict[str, Change | None]()
+        self._changes, self._bare = dict[str, Change | None](), source.bare
+        self._named_by_user = list[StoredCase]()
         self._reader = cache(lambda: Reader(vocabulary))
         self._listed = cache(partial(_listed, vocabulary=vocabulary))
 
     def write(self, inspected: Sequence[StoredCase | Problem]) -> None:
         cases = [item for item in inspected if isinstance(item, StoredCase)]
         foreign = set() if self._overwrite else of_other_cases(self._store, cases)
-        for batch in track(batches(inspected, BATCH), "Saving cases"):
+        unknown = self._bare.difference(*map(self._store.reviews.refs_of, batches(list(self._bare), BATCH)))
+        unknown -= {item.case.id for item in cases if item.case.origin}
+        self._save([item for item in inspected if isinstance(item, Problem) or item.case.id not in unknown], foreign)
+        self._outcome.notes += supersede(self._store, self._named_by_user)
+        self._save_new_images([item for item in cases if item.case.id in unknown])  # last, to meet all the others
+        for what, ids in self._corrected.items():
+            self._outcome.notes.append(f"the {what} was replaced for {some_of(ids)}")
+        self._outcome.notes += change_notes(self._changes, [item.case for item in cases])
+
+    def _save_new_images(self, bare: Sequence[StoredCase]) -> None:
+        outcome = self._outcome
+        outcome.known_as = known = originals(self._store, bare)
+        self._save([item for item in bare if item.case.id not in known], set())
+        moved = relocate(self._store, (item for item in bare if item.case.id in known), known)
+        outcome.updated += len(moved)
+        outcome.unchanged += len(known) - len(moved)
+        if known:
+            pairs = [f"{name} (in {owner})" for name, owner in known.items()]
+            outcome.notes.append(f"images that a case has already were not added again as {some_of(pairs)}")
+
+    def _save(self, inspected: Sequence[StoredCase | Problem], foreign: set[str]) -> None:
+        for batch in track(batches(inspected, BATCH), "Saving cases") if inspected else ():
             stored, changed = self._store.cases(_ids(batch)), []
             for item in batch:
                 old = stored.get(item.case.id) if isinstance(item, StoredCase) else None
                 new = self._updated(item, old, foreign) if isinstance(item, StoredCase) else item
                 if isinstance(new, Problem):
                     self._outcome.problems.append(new)
-                elif self._count(new, old):
+                    continue
+                if new.digests and new.case.id not in self._bare:
+                    self._named_by_user.append(new)
+                if self._count(new, old):
                     changed.append((new, old))
                     stored[new.case.id] = new
             self._store.put_cases(changed)
-        for what, ids in self._corrected.items():
-            self._outcome.notes.append(f"the {what} was replaced for {some_of(ids)}")
-        self._outcome.notes += change_notes(self._changes, [item.case for item in cases])
 
     def _updated(self, item: StoredCase, old: StoredCase | None, foreign: set[str]) -> StoredCase | Problem:
         row = item.case

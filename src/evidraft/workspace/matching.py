@@ -20,9 +20,12 @@ def ids_by_image(store: Store, source: Intake) -> dict[str, str]:
     """Other ids for the cases that only a file's name names, which a file in another folder may have too.
 
     Each takes the end of its path under which the workspace has its image already, or else the first that is free.
+    A table's row whose file is a view of a case with some other id takes that id.
     """
     own = [case for case in source.cases if case.id in source.named_by_file]
     used, ids = {case.id for case in source.cases}, dict[str, str]()
+    listed = {str(case.images[0]) for case in own if case.id not in source.bare}
+    owners = {file: case_id for case_id, file, _ in store.views_among(listed)}
     for batch in batches(own, BATCH // 10):
         files = [_named_file(case) for case in batch]
         ends = [["/".join(file.parts[-n:]) for n in range(1, len(file.parts))] if file else [] for file in files]
@@ -33,7 +36,8 @@ def ids_by_image(store: Store, source: Intake) -> dict[str, str]:
             free = [case.id, *(name for name in names if name not in used)]
             same = (name for name in free if name in stored and _shows(stored[name], case, file))
             unused = (name for name in free if name not in stored and len(name) >= len(case.id))
-            if (name := next(chain(same, unused), case.id)) != case.id:
+            owner = [name] if (name := owners.get(str(case.images[0]))) and name not in used else []
+            if (name := next(chain(same, owner, unused), case.id)) != case.id:
                 ids[case.id] = name
                 used.add(name)
     return ids

@@ -41,13 +41,15 @@ def upload(path: Path, engine: Engine, files: Sequence[tuple[str, BinaryIO]]) ->
             found = Intake()
             with suppress(TableError):  # it holds no image, and each file has its problem
                 found = read_folder(batch)
+            found.bare = {case.id for case in found.cases}
             found.rename(_free_ids(engine, found.cases))
             outcome = import_cases(engine, found, [])
         finally:
             _remove_unused(home, engine)
     problems += [replace(problem, error=problem.error.replace(f"{batch}/", "")) for problem in outcome.problems]
+    ids = {case.id for case in found.cases} - {problem.id for problem in outcome.problems}
     with transaction(engine) as store:
-        refs = store.reviews.refs_of({case.id for case in found.cases} - {problem.id for problem in outcome.problems})
+        refs = store.reviews.refs_of({outcome.known_as.get(name, name) for name in ids})
     return Uploaded(**vars(replace(outcome, problems=problems)), refs=refs)
 
 

@@ -1,7 +1,6 @@
 """Finding cases, and adding them."""
 
 import re
-import shutil
 
 from formats.dicom_files import write
 from PIL import Image
@@ -52,7 +51,7 @@ def test_a_long_uid_and_many_details_hide_nothing(page, new_case):
 
 
 def test_each_file_of_an_upload_is_added_or_named(open_page, phantoms, tmp_path):
-    shutil.copy(phantoms[2].images[0], tmp_path / f"{MARKUP}.png")
+    Image.open(phantoms[2].images[0]).rotate(1).save(tmp_path / f"{MARKUP}.png")
     Image.open(phantoms[3].images[0]).save(tmp_path / "photo.jfif", "JPEG")
     for name in ("letter.pdf", "study.zip", ".DS_Store"):
         (tmp_path / name).write_text("no image")

@@ -92,6 +92,7 @@ def test_a_backup_has_its_own_uploaded_and_retrieved_images(tmp_path):
     shutil.rmtree(workspace.path)
 
     copy = Workspace(tmp_path / "copy")
+    Image.linear_gradient("L").save(picture := io.BytesIO(), "PNG")
     assert copy.upload([("d.png", io.BytesIO(picture.getvalue()))]).added == 1  # it clears away unused uploads
     first, *kept = (case.images[0] for case in copy.cases())
     assert first == outside and len(kept) == 3

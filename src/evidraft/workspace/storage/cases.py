@@ -28,7 +28,7 @@ from evidraft.workspace.storage.database import begun, home_of
 from evidraft.workspace.storage.folder import UPLOADS, is_read_only
 from evidraft.workspace.storage.reviews import LATEST, UNSIGNED, ReviewStore, among
 from evidraft.workspace.storage.schema import answers, cases, images, keywords, reports, templates
-from evidraft.workspace.storage.views import AS_TEXT, image_rows, recorded
+from evidraft.workspace.storage.views import AS_TEXT, image_rows, is_kept, recorded
 from evidraft.workspace.work import Feedback
 
 BATCH = 1000  # cases that are read or written at once
@@ -146,6 +146,18 @@ class Store:
 
     def digests(self, case_ids: Collection[str] | None = None) -> Sequence[str]:
         return self._execute(select(images.c.digest).where(among(images.c.case_id, case_ids))).scalars().all()
+
+    def views_among(self, marks: Collection[str]) -> Sequence[tuple[str, str, str]]:
+        """Each case's id, file and file's digest, where the file or its digest is one of these. It is one scan."""
+        if not marks:
+            return []
+        wanted = select(func.json_each(json.dumps(list(marks))).table_valued("value").c.value)
+        content = func.substr(images.c.digest, 1, 64)  # without the frame
+        query = select(images.c.case_id, images.c.path, content).where(images.c.path.in_(wanted) | content.in_(wanted))
+        return self._execute(query.distinct().order_by(images.c.case_id)).all()
+
+    def keeps(self, view: Path) -> bool:
+        return is_kept(view, self._home)
 
     def uploaded_files(self) -> set[Path]:
         paths = self._execute(select(images.c.path).where(images.c.path.contains(UPLOADS))).scalars()

@@ -32,15 +32,19 @@ class Recorded(NamedTuple):
     uids: tuple[Uids | None, ...] = ()
 
 
+def is_kept(file: Path, home: Path) -> bool:
+    """Whether it is one of the workspace's own files."""
+    return file.parts[: len(home.parts) + 1] in ((*home.parts, UPLOADS), (*home.parts, RETRIEVED))
+
+
 def image_rows(views: Sequence[StoredView], uids: Sequence[Uids | None], home: Path) -> Iterator[dict[str, Any]]:
     """The images that the workspace keeps move with it, so their paths are relative."""
     depth = len(home.parts)
     for position, (view, own) in enumerate(zip(views, uids, strict=True)):
         file, frame = file_and_frame(view.path)
-        is_kept = file.parts[: depth + 1] in ((*home.parts, UPLOADS), (*home.parts, RETRIEVED))
         yield {
             "position": position,
-            "path": "/".join(file.parts[depth:]) if is_kept else str(file),
+            "path": "/".join(file.parts[depth:]) if is_kept(file, home) else str(file),
             "frame": frame,
             "digest": view.digest,
             "stamp": view.stamp,
