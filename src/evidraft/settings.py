@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from evidraft.errors import EvidraftError
+
 QUESTIONS = 8
 DRAFTS = 3
 GUESS_SHARE = 0.3  # what the model's own sure guess weighs in an update, where a label weighs 1
@@ -44,6 +46,15 @@ class Network:
 
 
 @dataclass(frozen=True)
+class Lens:
+    """A pretrained image network to whose patches the keywords attend."""
+
+    network: str  # a Hugging Face name or a folder
+    side: int  # of the picture that it is shown, in pixels
+    epochs: int = 0  # of tuning on the archive; with none it stays frozen
+
+
+@dataclass(frozen=True)
 class Settings:
     encoder: str = "google/siglip-base-patch16-224"
     seed: int = 0
@@ -51,3 +62,11 @@ class Settings:
         width=64, blocks=2, heads=4, epochs=15, learning_rate=2e-3, kl_weight=0.1, most_together=256
     )
     decoder: Network = Network(width=128, blocks=2, heads=4, epochs=20, learning_rate=2e-3, kl_weight=0.0)
+    quick: bool = False  # to train: no lens is tried, and nothing is tuned
+    light: bool = False  # to run: the network of `tuned` is the only one, and takes the encoder's place
+    close: Lens = Lens("facebook/dinov2-small", 448)
+    tuned: Lens = Lens("microsoft/resnet-18", 320, epochs=5)
+
+    def __post_init__(self) -> None:
+        if self.light and self.encoder != Settings.encoder:
+            raise EvidraftError("a light model has a small encoder of its own: ask for a light model or for an encoder")

@@ -54,12 +54,19 @@ app.command("import")(importing.import_)
 
 @app.command()
 def train(
-    workspace: Folder, encoder: EncoderOption = Settings.encoder, seed: Seed = Settings.seed, cluster: Cluster = None
+    workspace: Folder,
+    quick: Annotated[bool, typer.Option("--quick", help="Quick to train: it sees small findings less well.")] = False,
+    light: Annotated[bool, typer.Option("--light", help="Light to run: one small image network.")] = False,
+    encoder: EncoderOption = Settings.encoder,
+    seed: Seed = Settings.seed,
+    cluster: Cluster = None,
 ) -> None:
-    """Train the next model version."""
+    """Train the next model version. If it is interrupted, the same command resumes."""
     with _results_alone():
-        trained = evidraft.Workspace(workspace).train(Settings(encoder, seed), cluster)
+        trained = evidraft.Workspace(workspace).train(Settings(encoder, seed, quick=quick, light=light), cluster)
     note_all(trained.problems)
+    for pick in trained.picks:
+        print(pick, file=sys.stderr)
     if trained.proposal:
         print(
             f"The cases have no keywords, so those in {trained.proposal} were used. Edit it and train again.",
@@ -236,7 +243,7 @@ def demo(
     if data == Data.MEDPIX:
         print(medpix.TERMS, file=sys.stderr, flush=True)
     run = medpix.run_medpix_demo if data == Data.MEDPIX else run_demo
-    shown = run(folder, Settings(encoder, seed))
+    shown = run(folder, Settings(encoder, seed, quick=True))
     show_demo(shown)
     if not no_serve:
         serve(shown.workspace, port)

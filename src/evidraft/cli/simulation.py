@@ -28,7 +28,7 @@ def simulate(
     seeds: Annotated[int, typer.Option(min=1, max=MOST_SEEDS, help="How many, each with its split.")] = Study.seeds,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="The first of them.")] = Settings.seed,
     rounds: Annotated[int, typer.Option(min=1, max=MOST_ROUNDS, help="They share 40% of the patients.")] = Study.rounds,
-    questions: Annotated[int, typer.Option(min=1, help="For each case.")] = Review.questions,
+    questions: Annotated[int | None, typer.Option(min=1, help="For each case. Default: those worth asking.")] = None,
     reviewer: Annotated[
         Reviewer, typer.Option(help="Picks the best draft, signs the true caption, or accepts the best draft as it is.")
     ] = Review.reviewer,
@@ -42,6 +42,7 @@ def simulate(
     ] = Preset.DEFAULT,
     encoder: Annotated[str | None, typer.Option(help="The image encoder. Default: the preset's.")] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="Of both networks. Default: the preset's.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Train round 0 as `train --quick` does.")] = False,
 ) -> None:
     """Run the evidential paper's study with a simulated reviewer, and write report.html and results.json."""
     base = Study.from_preset(preset)
@@ -54,7 +55,7 @@ def simulate(
         rounds=rounds,
         drafted=drafted,
         review=_with(base.review, questions=questions, reviewer=reviewer, wrong=wrong, guesses=guesses),
-        settings=_with(base.settings, encoder=encoder, seed=seed, **networks),
+        settings=_with(base.settings, encoder=encoder, seed=seed, quick=quick or None, **networks),
     )
     from evidraft.experiments.simulation import simulate
 

@@ -34,6 +34,8 @@ BEAMS = 5
 SAMPLES = 32
 TOP_P = 0.9
 
+Look = tuple[Views, Tensor]  # some cases' views, and how strange each case is
+
 
 @dataclass(frozen=True)
 class Description:
@@ -47,6 +49,13 @@ class Description:
     most_words: int  # in a free draft
     phrasebook: Phrasebook | None = None  # None until a model of format 1 has learned one
     templates: tuple[Template, ...] = ()  # the workspace's, which no model file holds
+    lenses: tuple[EncoderId, ...] = ()  # to whose patches the keywords attend; the encoder may be one
+    patch_widths: tuple[int, ...] = ()  # of each lens
+    implications: tuple[tuple[str, str], ...] = ()  # the first keyword never came without the second
+
+    @property
+    def encoders(self) -> tuple[EncoderId, ...]:
+        return tuple(dict.fromkeys((self.encoder, *self.lenses))) if self.encoder else ()
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,10 @@ class Model(nn.Module):
         self.description, self.version = description, version
         self.vocabulary, self.words = Vocabulary(description.keywords), WordList(description.words)
         settings = description.settings
-        self.predictor = KeywordPredictor(self.vocabulary, settings.keyword_network, description.feature_widths)
+        lenses = {lens.key: width for lens, width in zip(description.lenses, description.patch_widths, strict=True)}
+        self.predictor = KeywordPredictor(
+            self.vocabulary, settings.keyword_network, description.feature_widths, lenses, description.implications
+        )
         self.decoder = Decoder(len(self.words), len(self.vocabulary), settings.decoder)
         self.tags = TagTable(len(self.words), len(self.vocabulary))
         book = description.phrasebook or Phrasebook()
@@ -86,9 +98,15 @@ class Model(nn.Module):
         return self.decoder.word.device
 
     @torch.no_grad()
-    def consider(self, queries: Sequence[Query]) -> tuple[Views, Opinions]:
+    def look(self, queries: Sequence[Query]) -> Look:
+        """What does not depend on the answers."""
         views, strangeness = self.predictor.look([query.views for query in queries])
         strangeness[[query.unreadable for query in queries]] = torch.inf
+        return views, strangeness
+
+    @torch.no_grad()
+    def consider(self, queries: Sequence[Query], look: Look | None = None) -> tuple[Views, Opinions]:
+        views, strangeness = look or self.look(queries)
         given = np.array([query.answers.signs(len(self.vocabulary)) for query in queries], np.int64)
         signs = torch.from_numpy(given).to(self.device)  # torch reads long lists several times slower than numpy
         opinions, unsure = self.predictor(views, strangeness, signs), torch.zeros_like(signs, dtype=torch.bool)
@@ -97,8 +115,8 @@ class Model(nn.Module):
         return views, opinions.without(unsure)
 
     @torch.no_grad()
-    def prepare(self, queries: Sequence[Query]) -> Prepared:
-        views, opinions = self.consider(queries)
+    def prepare(self, queries: Sequence[Query], look: Look | None = None) -> Prepared:
+        views, opinions = self.consider(queries, look)
         briefs = [self._brief(query, opinions, row) for row, query in enumerate(queries)]
         return Prepared(queries, opinions, briefs, self.decoder.remember(views, opinions.weight))
 
@@ -116,8 +134,8 @@ class Model(nn.Module):
             found = self.decode(memory, opinions.weight > 0, writer)
             texts = [list(dict.fromkeys(prose(words, spelling) for words in own if words))[:DRAFTS] for own in found]
             drafts = [self._free_drafts(own, prepared, row) for row, own in enumerate(texts)]
-        is_open = torch.tensor([[not query.answers.rest_normal] for query in queries])
-        worth = (self.predictor.worth_asking(opinions).cpu() & is_open).tolist()
+        paying = zip(queries, self.predictor.worthwhile(opinions), strict=True)
+        worth = [[] if query.answers.rest_normal else own for query, own in paying]
         cases = zip(queries, drafts, self.predictor.questions(opinions), worth, strict=True)
         return [
             Result(
@@ -125,10 +143,10 @@ class Model(nn.Module):
                 self.version,
                 bool(opinions.unfamiliar[row]),
                 self._keywords(query.answers, opinions, row),
-                [self.vocabulary.names[keyword] for keyword in sorted(questions, key=pays.__getitem__, reverse=True)],
+                [self.vocabulary.names[keyword] for keyword in dict.fromkeys(pays + questions)],
                 own,
                 [*query.answers.findings, *query.answers.denials],
-                sum(pays[keyword] for keyword in questions),
+                len(pays),
             )
             for row, (query, own, questions, pays) in enumerate(cases)
         ]

@@ -46,14 +46,14 @@ class Preset(StrEnum):
 class Review:
     """How cases are reviewed and learned from in a run."""
 
-    questions: int = QUESTIONS
+    questions: int | None = None  # for each case; None for as many as the model finds worth asking
     reviewer: Reviewer = Reviewer.PICKS
     wrong: float = 0.0  # the chance of each answer to be wrong
     guesses: float = GUESS_SHARE  # their share in Eq. 16
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "reviewer", _member(Reviewer, self.reviewer))
-        _require("questions", self.questions, 1, 1000)
+        _require("questions", 1 if self.questions is None else self.questions, 1, 1000)
         _require("wrong", self.wrong, 0, 1)
         _require("guesses", self.guesses, 0, 1)
 
@@ -128,11 +128,12 @@ def _require(name: str, value: float, least: float, most: float) -> None:
 # Section 5.1. It gives no number of epochs, and no size of EfficientNet.
 _PUBLISHED = Network(width=512, blocks=4, heads=2, epochs=20, learning_rate=5e-5, kl_weight=1.0, evidence=Evidence.RELU)
 PAPER = Study(
-    review=Review(guesses=1.0),
+    review=Review(QUESTIONS, guesses=1.0),
     settings=Settings(
         "timm/efficientnet_b0.ra_in1k",
         keyword_network=replace(_PUBLISHED, transformer_share=1.0, dropout=0.2),
         decoder=_PUBLISHED,
+        quick=True,
     ),
     writer=Writer.NUCLEUS,
     gated=False,

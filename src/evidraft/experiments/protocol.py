@@ -27,6 +27,7 @@ from evidraft.reading.vocabulary import Vocabulary
 from evidraft.settings import QUESTIONS, Settings
 from evidraft.workspace.models.examples import examples_of
 from evidraft.workspace.models.features import extractor_for
+from evidraft.workspace.models.lenses import candidates
 from evidraft.workspace.models.splits import by_split
 from evidraft.workspace.models.training import first_version, lesson_from, next_version
 from evidraft.workspace.models.versions import Record
@@ -78,7 +79,7 @@ class Trial:
         return Run(arm, self.seed, progress, names, patients, *seen, start.read().examples)
 
     def _begin(self, journal: Journal, settings: Settings, arm: Arm) -> None:
-        model, record = first_version(self._lesson(self.parts.first, settings, set()), settings)
+        model, record, _ = first_version(self._lesson(self.parts.first, self._encoders, set()), settings)
         self._close(journal, RunState(), model, record, {}, {}, arm)
 
     def _advance(self, source: Journal, journal: Journal, arm: Arm) -> None:
@@ -92,7 +93,7 @@ class Trial:
                 for batch in batches(self.parts.batches[number - 1], scoring.BATCH):
                     done = review(live, [item.case for item in batch], self._truths(batch), arm, self.study.writer)
                     progress.reviews |= {item.case.id: own for item, own in zip(batch, done, strict=True)}
-            lesson = self._reviewed_lesson(progress, live.description.settings, arm)
+            lesson = self._reviewed_lesson(progress, live.description.encoders, arm)
             model, verdict = next_version(live, record, lesson, better)
             if promoted := verdict.promoted or not self.study.gated:
                 live, record = model, verdict
@@ -142,25 +143,31 @@ class Trial:
             for case, plain, answered in zip(cases, *drafts, strict=True)
         ]
 
-    def _lesson(self, stored: Sequence[StoredCase], settings: Settings, new: set[str]) -> TrainingSet:
-        splits = by_split(stored)
-        return lesson_from(self.folder, splits, self.parts.keywords, settings, self.encoder, new)
+    def _lesson(self, stored: Sequence[StoredCase], encoders: Sequence[EncoderId], new: set[str]) -> TrainingSet:
+        return lesson_from(self.folder, by_split(stored), self.parts.keywords, encoders or self._encoders[:1], new)
 
-    def _reviewed_lesson(self, progress: RunState, settings: Settings, arm: Arm) -> TrainingSet:
+    def _reviewed_lesson(self, progress: RunState, encoders: Sequence[EncoderId], arm: Arm) -> TrainingSet:
         """New is what the live model has not learned, as in a workspace: the batches of refused updates too."""
         reviews, number = progress.reviews, len(progress.rounds)
         learned = max(at for at, own in enumerate(progress.rounds) if own.get("promoted", True))
         later = [item for batch in self.parts.batches[:number] for item in batch]
         stored = self.parts.first + [reviews[i.case.id].applied_to(i) if reviews else i for i in later]
         new = {item.case.id for batch in self.parts.batches[learned:number] for item in batch}
-        lesson = replace(self._lesson(stored, settings, new), doubt=doubt_of(arm.strategy), share=arm.review.guesses)
+        lesson = replace(self._lesson(stored, encoders, new), doubt=doubt_of(arm.strategy), share=arm.review.guesses)
         if not self.study.self_taught:
             return lesson
         own = zip(lesson.training, (reviews.get(item.case.id) for item in by_split(stored)[Split.TRAIN]), strict=True)
         return replace(lesson, training=[done.with_drafts(example) if done else example for example, done in own])
 
     def _truths(self, stored: Sequence[StoredCase]) -> list[Example]:
-        return examples_of(stored, self._reader, extractor_for(self.encoder, self.folder))
+        return examples_of(stored, self._reader, extractor_for(self._encoders, self.folder))
+
+    @cached_property
+    def _encoders(self) -> tuple[EncoderId, ...]:
+        """Those that round 0 tries. A network is tuned on its patients alone."""
+        settings = replace(self.study.settings, seed=self.seed)
+        tried = candidates(self.folder, by_split(self.parts.first), self.parts.keywords, settings).encoders
+        return tried or ((self.encoder,) if self.encoder else ())
 
     @cached_property
     def _reader(self) -> Reader:

@@ -15,7 +15,7 @@ from evidraft.experiments.protocol import Run
 from evidraft.experiments.scoring import Outlook
 from evidraft.learning import metrics
 
-FORMAT = 1
+FORMAT = 2
 FIGURES = ("f1", "map", "finding_f1", "log_loss", "bleu4", "rouge_l", "meteor_stem")
 VACUITY_BINS = np.logspace(-4, 0, 33)
 
@@ -43,6 +43,7 @@ def _run(run: Run) -> Json:
         "strategy": arm.strategy,
         "seed": run.seed,
         **asdict(arm.review),
+        "answers": fmean([len(own.feedback.answers) for own in progress.reviews.values()] or [0]),
         "test_cases": len(run.patients),
         "test_patients": len(set(run.patients)),
         "rounds": progress.rounds,

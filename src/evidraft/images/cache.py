@@ -10,10 +10,12 @@ from typing import TypeVar
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
+from torch import Tensor
 
 from evidraft.errors import WorkspaceError
 from evidraft.files import is_writable
 from evidraft.images.encoder import EncoderId, Features
+from evidraft.images.encoder.patches import Patches
 
 RECIPE = 1  # raise it whenever the same file and encoder would give other features
 _CHECK = "crc32"  # SQLite does not notice a damaged value. Entries of release 0.2.0 have none.
@@ -28,7 +30,7 @@ class FeatureCache:
 
     def __init__(self, path: Path, encoder: EncoderId) -> None:
         self._path = path
-        self._encoder = f"{RECIPE}:{encoder.revision}"
+        self._encoder, self._lens = f"{RECIPE}:{encoder.key}", encoder.key
 
     def get(self, digests: Iterable[str]) -> dict[str, Features]:
         """Of those that it holds undamaged."""
@@ -37,16 +39,17 @@ class FeatureCache:
         rows = _using(
             self._path, lambda cache: {d: cache.execute(query, (d, self._encoder)).fetchone() for d in wanted}
         )
-        return {digest: own for digest, row in (rows or {}).items() if row and (own := _unpacked(row[0]))}
+        return {digest: own for digest, row in (rows or {}).items() if row and (own := unpacked(row[0], self._lens))}
 
-    def digests(self) -> set[str]:
-        query = "SELECT digest FROM features WHERE encoder = ?"
-        return _using(self._path, lambda cache: {row[0] for row in cache.execute(query, [self._encoder])}) or set()
+    def lacking(self, digests: Iterable[str]) -> set[str]:
+        query, wanted = "SELECT 1 FROM features WHERE digest = ? AND encoder = ?", set(digests)
+        held = _using(self._path, lambda c: {d for d in wanted if c.execute(query, (d, self._encoder)).fetchone()})
+        return wanted - (held or set())
 
     def put(self, features: Mapping[str, Features]) -> None:
         """A read-only cache stays as it is."""
         if is_writable(self._path):
-            rows = [(digest, self._encoder, _packed(view)) for digest, view in features.items()]
+            rows = [(digest, self._encoder, packed(view)) for digest, view in features.items()]
             _using(self._path, lambda cache: cache.executemany("REPLACE INTO features VALUES (?, ?, ?)", rows))
 
 
@@ -57,6 +60,16 @@ def keep_features(path: Path, digests: Collection[str]) -> None:
         cache.execute("PRAGMA secure_delete = ON")
         others = [row for row in cache.execute("SELECT DISTINCT digest FROM features") if row[0] not in digests]
         cache.executemany("DELETE FROM features WHERE digest = ?", others)
+
+    _using(path, erase)
+
+
+def drop_features(path: Path, encoder: EncoderId) -> None:
+    """Overwrites all that a lens has made, at any size of picture."""
+
+    def erase(cache: sqlite3.Connection) -> None:
+        cache.execute("PRAGMA secure_delete = ON")
+        cache.execute("DELETE FROM features WHERE encoder GLOB ?", [f"*:{encoder.revision}@*"])
 
     _using(path, erase)
 
@@ -82,18 +95,29 @@ def _using(path: Path, work: Callable[[sqlite3.Connection], T], may_rebuild: boo
     return _using(path, work, may_rebuild=False)
 
 
-def _packed(features: Features) -> bytes:
-    return save(features._asdict() | {_CHECK: torch.tensor(_checksum(features))})
+def packed(features: Features) -> bytes:
+    """What one encoder has made of a view."""
+    parts = features._asdict()
+    for patches in parts.pop("patches").values():
+        parts |= patches._asdict()
+    return save(parts | {_CHECK: torch.tensor(_checksum(parts))})
 
 
-def _unpacked(packed: bytes) -> Features | None:
+def unpacked(content: bytes, lens: str) -> Features | None:
+    """None where it is damaged."""
     try:
-        parts = load(packed)
-        check, features = parts.pop(_CHECK, None), Features(**parts)
+        parts = load(content)
+        check = parts.pop(_CHECK, None)
+        if check is not None and int(check) != _checksum(parts):
+            return None
+        patches = {lens: Patches(*map(parts.pop, Patches._fields))} if "codes" in parts else {}
+        return Features(**parts, patches=patches)
     except (SafetensorError, TypeError, KeyError):
         return None
-    return features if check is None or int(check) == _checksum(features) else None
 
 
-def _checksum(features: Features) -> int:
-    return zlib.crc32(b"".join(part.view(torch.uint8).numpy().tobytes() for part in features))
+def _checksum(parts: Mapping[str, Tensor]) -> int:
+    checksum = 0
+    for name in filter(parts.__contains__, (*Features._fields, *Patches._fields)):
+        checksum = zlib.crc32(parts[name].view(torch.uint8).numpy().data, checksum)
+    return checksum

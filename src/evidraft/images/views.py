@@ -20,6 +20,7 @@ class Views:
     summary: Tensor  # [cases, SUMMARY_WIDTH] the mean over a case's views; zero for text alone
     tokens: Tensor  # [cases, views, TOKENS, TOKEN_WIDTH]
     present: Tensor  # [cases, views] false for padding
+    sight: Tensor | None = None  # [cases, keywords, 2] what attention to the patches adds to the log evidence
 
     def __len__(self) -> int:
         return len(self.summary)
@@ -27,7 +28,8 @@ class Views:
     def select(self, rows: Tensor | slice) -> "Views":
         present = self.present[rows]
         most = int(present.sum(1).max())
-        return Views(self.summary[rows], self.tokens[rows, :most], present[:, :most])
+        sight = None if self.sight is None else self.sight[rows]
+        return Views(self.summary[rows], self.tokens[rows, :most], present[:, :most], sight)
 
     @property
     def token_mask(self) -> Tensor:
@@ -84,5 +86,7 @@ class Compressor(nn.Module):
         return Views(summary.sum(1) / count.clamp(min=1), tokens, torch.arange(max(counts), device=device) < count)
 
     def _stack(self, views: Sequence[Features]) -> tuple[Tensor, Tensor]:
-        summary, texture, grid = (torch.stack(part).to(self.summary.mean) for part in zip(*views, strict=True))
+        summary, texture, grid = (
+            torch.stack(part).to(self.summary.mean) for part in list(zip(*views, strict=True))[:3]
+        )
         return torch.cat([summary, texture], 1), grid

@@ -10,13 +10,16 @@ from torch import Tensor
 from evidraft import evidence as logic
 from evidraft.images.views import Views
 from evidraft.learning.examples import Example, known_of, labels_of
-from evidraft.prediction.predictor import NEVER, KeywordPredictor, calibrated
+from evidraft.prediction.predictor import NEVER, WORTH_A_KEY, KeywordPredictor, calibrated
 from evidraft.reading.vocabulary import Role
 
 PRECISION_TO_ASSERT = 9 / 10
 PRECISION_TO_DENY = 49 / 50
 CAUTION = 20.0  # how hard calibration is drawn towards leaving the network as it is
 FEWEST_PATIENTS = 10  # with fewer held out, the network stays uncalibrated and no guess is written
+REACH = 0.97
+BEARABLE = 3.75  # questions a case, on average
+ASKING_BARS = (0.002, 0.2)  # to enter a finding that was not asked about takes five keys
 MOST_CASES = 4096
 MOST_LABELS = 2**20  # cases times keywords
 
@@ -27,11 +30,16 @@ def enough_of(held_out: Sequence[Example], keywords: int) -> Sequence[Example]:
     return held_out[:: (len(held_out) - 1) // most + 1 or 1]
 
 
+def is_telling(held_out: Sequence[Example]) -> bool:
+    return len({example.patient for example in held_out}) >= FEWEST_PATIENTS
+
+
 def calibrate(predictor: KeywordPredictor, held_out: Sequence[Example]) -> None:
     held_out = enough_of(held_out, len(predictor.vocabulary))
-    if len({example.patient for example in held_out}) < FEWEST_PATIENTS:
+    if not is_telling(held_out):
         return
-    views = predictor.compressor([example.views for example in held_out])
+    with torch.no_grad():
+        views, _ = predictor.look([example.views for example in held_out])
     truth = labels_of(held_out, len(predictor.vocabulary)).to(predictor.scale.device)
     known = known_of(held_out, len(predictor.vocabulary)).to(truth.device)
     unanswered, familiar = torch.zeros_like(truth, dtype=torch.long), torch.zeros(len(truth), device=truth.device)
@@ -56,6 +64,22 @@ def calibrate(predictor: KeywordPredictor, held_out: Sequence[Example]) -> None:
         p, y, who = (values[:, columns][guessed[:, columns]] for values in (chance, holds, patients))
         predictor.presence_bar[columns] = sureness_bar(p, y, who, PRECISION_TO_ASSERT)
         predictor.absence_bar[columns] = sureness_bar(1 - p, ~y, who, PRECISION_TO_DENY)
+
+    if (seen := views.present.any(1)).any():
+        final = predictor(views, familiar, unanswered)
+        predictor.asking_bar = asking_bar(final.probability[seen], final.surely_present[seen], truth[seen])
+
+
+def asking_bar(probability: Tensor, written: Tensor, truth: Tensor) -> Tensor:
+    """The least probability at which a question pays for its key. Each argument is [cases, keywords].
+
+    A likely keyword pays in keys. A less likely one is asked so that it is not overlooked: until the questions and the
+    draft name nearly all that holds, or until there are as many questions as a reviewer will bear.
+    """
+    held, open_ = probability[truth].sort().values, probability[~written].sort(descending=True).values
+    reaching = held[int((1 - REACH) * len(held))] if len(held) else probability.new_tensor(WORTH_A_KEY)
+    most = int(BEARABLE * len(probability))
+    return reaching.clamp(min=open_[most] if most < len(open_) else 0).clamp(*ASKING_BARS)
 
 
 def best_threshold(probability: Tensor, truth: Tensor) -> Tensor:

@@ -31,8 +31,7 @@ def efforts(model: Model, examples: Sequence[Example], writer: Writer = Writer.C
     for batch in batches(examples, 32):
         queries = [Query("", example.views if model.description.encoder else (), Answers()) for example in batch]
         _, opinions = model.consider(queries)
-        rows = zip(model.predictor.questions(opinions), model.predictor.worth_asking(opinions).tolist(), strict=True)
-        asked = [{keyword for keyword in questions if pays[keyword]} for questions, pays in rows]
+        asked = list(map(set, model.predictor.worthwhile(opinions)))
         sure = [set(row.nonzero().flatten().tolist()) for row in opinions.surely_present]
         given = [_answering(model, *own) for own in zip(batch, asked, sure, strict=True)]
         answered = [replace(query, answers=answers) for query, (answers, _) in zip(queries, given, strict=True)]

@@ -1,6 +1,6 @@
 """A case as training and evaluation see it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ from evidraft.reading.mining.corpus import TaggedText
 
 PATIENT_DAMPING = 0.7  # ten images of one patient teach far less than one image each of ten
 MOST_VIEWS = 4096  # more do not change the features' principal components
+IMPLYING_PATIENTS = 30  # with no exception among so many, the next will agree 97 times in 100
+BY_CHANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -68,3 +70,28 @@ def weights_of(examples: Sequence[Example]) -> Tensor:
     cases = Counter(example.patient for example in examples)
     weights = torch.tensor([cases[example.patient] ** -PATIENT_DAMPING for example in examples])
     return weights / weights.mean()
+
+
+def prevalence_of(labels: Tensor, trust: Tensor, weights: Tensor) -> Tensor:
+    holding, missing = weights.new_zeros(2, labels.shape[1])
+    for own_labels, own_trust, own in zip(*(part.split(4096) for part in (labels, trust, weights)), strict=True):
+        holding += own @ (own_labels * own_trust.float())
+        missing += own @ (1 - own_trust.float())
+    return (holding + 0.5) / (len(labels) + 1 - missing)
+
+
+def implications_of(examples: Sequence[Example]) -> list[tuple[int, int]]:
+    """Pairs of which the first keyword never came without the second, and too often for that to be chance."""
+    companions, patients = dict[int, frozenset[int]](), defaultdict[int, set[str]](set)
+    for example in examples:
+        for keyword in example.keywords:
+            companions[keyword] = companions.get(keyword, example.keywords) & example.keywords
+            patients[keyword].add(example.patient)
+    everyone = len({example.patient for example in examples})
+    return [
+        (first, second)
+        for first, own in sorted(companions.items())
+        for second in sorted(own - {first})
+        if len(patients[first]) >= IMPLYING_PATIENTS
+        and (len(patients[second]) / everyone) ** len(patients[first]) < BY_CHANCE
+    ]

@@ -59,7 +59,7 @@ def fit_decoder(
         losses = logic.evidential_loss(decoder.evidence(states[real]), words[:, 1:][real], size.kl_weight)
         return (losses * word_weights[real]).sum() / (len(rows) * mean_length)
 
-    optimise(decoder, loss, lengths, size, "Learning to write", rehearsal)
+    optimise(decoder, loss, lengths, size.epochs, size.learning_rate, "Learning to write", rehearsal)
 
 
 def fit_tags(model: Model, examples: Sequence[Example]) -> None:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from evidraft import evidence as logic
 from evidraft.images.spool import SpooledViews
-from evidraft.learning.examples import Example, known_of, labels_of, weights_of
+from evidraft.learning.examples import Example, known_of, labels_of, prevalence_of, weights_of
 from evidraft.learning.feedback import Targets
 from evidraft.learning.loop import Rehearsal, optimise, perturbed
 from evidraft.prediction.bayes_by_backprop import divergence
@@ -30,7 +30,7 @@ def fit_keywords(
     views = SpooledViews(predictor.compressor, [example.views for example in examples])
     known, weights = known_of(examples, len(predictor.vocabulary)).to(device), weights_of(examples).to(device)
     labels, trust = targets or (labels_of(examples, len(predictor.vocabulary)).to(device), known)
-    network.prevalence = _prevalence(labels, trust, weights)
+    network.prevalence = prevalence_of(labels, trust, weights)
     noes_shown = min(1.0, MOST_REJECTED / max(labels.shape[1], 1))  # nobody rejects a thousand keywords
 
     def loss(rows: Tensor) -> Tensor:
@@ -41,12 +41,4 @@ def fit_keywords(
         losses = logic.evidential_loss(evidence, truth.long().expand(evidence.shape[:-1]), size.kl_weight)
         return ((losses * ~shown * trust[rows]).sum(-1) * weights[rows]).mean() + divergence(network) / len(examples)
 
-    optimise(network, loss, views.counts + 1.0, size, "Learning keywords", rehearsal)
-
-
-def _prevalence(labels: Tensor, trust: Tensor, weights: Tensor) -> Tensor:
-    holding, missing = weights.new_zeros(2, labels.shape[1])
-    for own_labels, own_trust, own in zip(*(part.split(4096) for part in (labels, trust, weights)), strict=True):
-        holding += own @ (own_labels * own_trust.float())
-        missing += own @ (1 - own_trust.float())
-    return (holding + 0.5) / (len(labels) + 1 - missing)
+    optimise(network, loss, views.counts + 1.0, size.epochs, size.learning_rate, "Learning keywords", rehearsal)

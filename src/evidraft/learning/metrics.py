@@ -61,10 +61,11 @@ def finding_f1(texts: Sequence[str], true: Sequence[Collection[int]], reader: Re
     return set_f1([reader.stated(text) & findings for text in texts], [findings.intersection(own) for own in true])
 
 
-def mean_average_precision(probability: np.ndarray, truth: np.ndarray) -> float:
-    """Over the keywords that hold at least once."""
-    columns = np.flatnonzero(truth.any(0))
-    return fmean(average_precision_score(truth[:, k], probability[:, k]) for k in columns) if len(columns) else 0.0
+def mean_average_precision(probability: np.ndarray, truth: np.ndarray, known: np.ndarray | None = None) -> float:
+    """Over the keywords that hold at least once. Each is scored on the cases in which it is `known`."""
+    known = np.ones_like(truth, bool) if known is None else known
+    columns = [(known[:, k], k) for k in np.flatnonzero((truth & known).any(0))]
+    return fmean([average_precision_score(truth[column], probability[column]) for column in columns] or [0])
 
 
 def metric_tokens(text: str) -> Words:

@@ -15,6 +15,8 @@ UNTAUGHT_PREVALENCE = 0.05  # so that a keyword which was never taught is never 
 _BY_KEYWORD = (
     *(f"predictor.{name}" for name in ("scale", "shift", "presence_bar", "absence_bar", "network.prevalence")),
     *(f"predictor.network.transformer.{name}" for name in ("keyword", "confirmed", "rejected", "output")),
+    "predictor.sight.attends",
+    "predictor.sight.share",
     "decoder.keyword",
     "tags.mmcs",
 )
@@ -34,9 +36,10 @@ def grown(description: Description, old: Model | None, with_predictor: bool = Tr
     words = _pairs([known.get(word) for word in description.words])
     before = old.state_dict()
     for name, new in model.state_dict().items():
-        if name.startswith("predictor.") and not with_predictor:
+        is_sight = name.startswith("predictor.sight.")  # it takes minutes to learn, and needs no principal components
+        if name.startswith("predictor.") and not (with_predictor or is_sight):
             continue
-        if name in _BY_KEYWORD:
+        if name in _BY_KEYWORD or (is_sight and name.endswith((".query", ".value"))):
             _carry(new, before[name], keywords)
         elif name == "predictor.network.direct.output.weight":  # [keywords x (absent, present), width]
             _carry(new.unflatten(0, (-1, 2)), before[name].unflatten(0, (-1, 2)), keywords)

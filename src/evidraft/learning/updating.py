@@ -14,13 +14,17 @@ from evidraft.learning.fit_decoder import fit_decoder, fit_tags
 from evidraft.learning.fit_keywords import fit_keywords
 from evidraft.learning.loop import Rehearsal
 from evidraft.learning.resizing import grown
+from evidraft.learning.sight.attending import fit_sight
+from evidraft.learning.sight.mixing import mix
 from evidraft.learning.training import describe
 from evidraft.reading.reader import Reader
 from evidraft.settings import GUESS_SHARE, Settings
 
 KEYWORD_ROWS = 2048  # rehearsed in an update, however large the archive
+SIGHT_ROWS = 3072
 DECODER_ROWS = 1024
 RATE = 0.3
+SIGHT_RATE = 0.5
 NEW_REPEATS = 5  # a new example is rehearsed this many times as often as an old one
 MOST_PASSES = 15  # over a small archive
 
@@ -31,7 +35,7 @@ class TrainingSet:
     is_new: Sequence[bool]  # for each of them, whether the live version has yet to see it
     held_out: Sequence[Example]
     reader: Reader
-    encoder: EncoderId | None
+    encoders: Sequence[EncoderId]
     doubt: Doubt = query_score
     share: float = GUESS_SHARE
 
@@ -48,7 +52,7 @@ def update(live: Model, lesson: TrainingSet, afresh: bool) -> Model:
     with torch.random.fork_rng():
         torch.manual_seed(settings.seed + live.version)
         targets = guessed_targets(live, training, lesson.share, lesson.doubt)
-        description = describe(training, lesson.reader, lesson.encoder, settings)
+        description = describe(training, lesson.reader, lesson.encoders, settings)
         model = grown(description, live, with_predictor=not afresh)
         if views:
             model.predictor.familiarity.fit(views, some_views(held_out))
@@ -58,6 +62,8 @@ def update(live: Model, lesson: TrainingSet, afresh: bool) -> Model:
             fit_keywords(model.predictor, training, settings.keyword_network, targets)
         rows = rehearsal(lesson.is_new, KEYWORD_ROWS)
         fit_keywords(model.predictor, training, settings.keyword_network, targets, rows)
+        fit_sight(model.predictor.sight, training, targets, rehearsal(lesson.is_new, SIGHT_ROWS, SIGHT_RATE))
+        mix(model.predictor, held_out)
         calibrate(model.predictor, held_out)
         _update_decoder(model, lesson, afresh)
     return model
@@ -67,7 +73,7 @@ def first_targets(lesson: TrainingSet, settings: Settings) -> Targets | None:
     """For training from scratch on reviewed cases, where the only guess is that a keyword is absent."""
     if not any(example.unknown for example in lesson.training):
         return None
-    untaught = grown(describe([], lesson.reader, None, settings), None)
+    untaught = grown(describe([], lesson.reader, (), settings), None)
     return guessed_targets(untaught, lesson.training, lesson.share)
 
 

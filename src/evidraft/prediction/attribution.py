@@ -13,9 +13,10 @@ from evidraft.prediction.predictor import KeywordPredictor
 def attribution(predictor: KeywordPredictor, views: Sequence[Features], keyword: int, usual: Tensor) -> Tensor:
     """[views, GRID, GRID] from 0 to 1: how far each cell, as against its `usual` features, raises the keyword's odds.
 
-    Gradient times input. A cell acts as a token of the transformer, and through the pooled summary.
+    It is for a keyword that attends to no patches. Gradient times input: a cell acts as a token of the transformer,
+    and through the pooled summary.
     """
-    traced = [Features(*(part.detach().float().requires_grad_() for part in view)) for view in views]
+    traced = [Features(*(part.detach().float().requires_grad_() for part in view[:3])) for view in views]
     unanswered = torch.zeros(1, len(predictor.vocabulary), dtype=torch.long, device=predictor.scale.device)
     log_evidence = predictor.network.log_evidence(predictor.compressor([traced]), unanswered)[0, keyword]
     inputs = [part for view in traced for part in (view.summary, view.grid)]

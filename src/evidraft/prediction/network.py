@@ -15,6 +15,11 @@ SHORTLIST = 64  # keywords
 REJECTION_SCALE = 0.3  # most keywords are absent anyway, so a no says less than a yes
 
 
+def log_evidence_for(odds: Tensor) -> Tensor:
+    """[..., (ABSENT, PRESENT)] from log odds: the less they favour a side, the less evidence there is."""
+    return torch.stack([(-odds).relu(), odds.relu()], -1) + 1
+
+
 class KeywordTransformer(nn.Module):
     """Self-attention over image tokens and keyword tokens (Eq. 5). A keyword's token also carries its answer."""
 
@@ -80,9 +85,8 @@ class KeywordNetwork(nn.Module):
     def forward(self, views: Views, answers: Tensor) -> Tensor:
         """Log evidence [2 paths, cases, keywords, (ABSENT, PRESENT)]. Each path is trained alone."""
         yes, no = (answers > 0).float(), (answers < 0) * REJECTION_SCALE
-        odds = self.prevalence.logit()
-        prior = torch.stack([(-odds).relu(), odds.relu()], -1) + 1
-        if len(odds) <= max(self.size.most_together or len(odds), SHORTLIST):
+        prior = log_evidence_for(self.prevalence.logit())
+        if len(prior) <= max(self.size.most_together or len(prior), SHORTLIST):
             outputs = torch.stack([self.transformer(views, yes, no), self.direct(views, yes, no)])
         else:
             outputs = self._shortlisted(views, yes, no)
@@ -90,7 +94,8 @@ class KeywordNetwork(nn.Module):
 
     def log_evidence(self, views: Views, answers: Tensor) -> Tensor:
         transformer, direct = self(views, answers)
-        return torch.lerp(direct, transformer, self.size.transformer_share)
+        mixed = torch.lerp(direct, transformer, self.size.transformer_share)
+        return mixed if views.sight is None else mixed + views.sight
 
     def _shortlisted(self, views: Views, yes: Tensor, no: Tensor) -> Tensor:
         """The transformer sees each case's confirmed and likeliest keywords. On the rest, the direct path stands."""

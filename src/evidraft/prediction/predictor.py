@@ -1,6 +1,6 @@
 """From images and answers to an opinion on every keyword, and the questions worth asking."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -10,12 +10,14 @@ from evidraft import evidence as logic
 from evidraft.images.encoder import Features
 from evidraft.images.views import Compressor, Views
 from evidraft.prediction.familiarity import Familiarity, trust_in
-from evidraft.prediction.network import ABSENT, PRESENT, KeywordNetwork
+from evidraft.prediction.network import ABSENT, PRESENT, KeywordNetwork, log_evidence_for
+from evidraft.prediction.sight import Sight
 from evidraft.reading.vocabulary import Role, Vocabulary
 from evidraft.settings import QUESTIONS, Network
 
 NEVER = 2.0  # a bar that no probability reaches
-WORTH_A_KEY = 0.02  # the least probability
+WORTH_A_KEY = 0.02  # the least probability of a question, until held-out patients have set it
+IMPLIED, EXCLUDED = 0.97, 1e-4  # the probability of a keyword whose answer follows from another's
 FINDING_WORTH = 1.25  # a doubt about a finding matters more to a report than one about the plane
 
 
@@ -59,21 +61,45 @@ class KeywordPredictor(nn.Module):
     accuracy: Tensor  # [] p of Eq. 10
     presence_bar: Tensor  # [keywords] the probability from which a draft may assert a keyword
     absence_bar: Tensor  # [keywords] the probability of absence from which it may deny one
+    asking_bar: Tensor  # [] the probability from which a question pays for its key
 
-    def __init__(self, vocabulary: Vocabulary, size: Network, feature_widths: tuple[int, int, int]) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        size: Network,
+        feature_widths: tuple[int, int, int],
+        patch_widths: Mapping[str, int] | None = None,
+        implications: Sequence[tuple[str, str]] = (),
+    ) -> None:
         super().__init__()
         self.vocabulary = vocabulary
         self.compressor = Compressor(*feature_widths)
         self.familiarity = Familiarity(feature_widths[1])
         self.network = KeywordNetwork(len(vocabulary), size)
+        self.sight = Sight(len(vocabulary), patch_widths or {})
+        pairs = ([vocabulary.get(name) for name in pair] for pair in implications)
+        self._implications = torch.tensor([own for own in pairs if None not in own], dtype=torch.long).view(-1, 2).T
         for name, value in {"scale": 1.0, "shift": 0.0, "presence_bar": NEVER, "absence_bar": NEVER}.items():
             self.register_buffer(name, torch.full((len(vocabulary),), value))
         self.register_buffer("threshold", torch.tensor(0.5))
         self.register_buffer("accuracy", torch.tensor(0.5))
+        self.register_buffer("asking_bar", torch.tensor(WORTH_A_KEY))
 
     def look(self, cases: Sequence[Sequence[Features]]) -> tuple[Views, Tensor]:
         """The cases' views, and how strange each case is."""
-        return self.compressor(cases), self.familiarity.strangeness(cases)
+        views = self.compressor(cases)
+        if self.sight.share.any():
+            views = replace(views, sight=(self.sight.share[..., None] * self.leanings(views, cases)[1]).sum(2))
+        return views, self.familiarity.strangeness(cases)
+
+    def leanings(self, views: Views, cases: Sequence[Sequence[Features]]) -> tuple[Tensor, Tensor]:
+        """The network's log evidence before any answer, and [cases, keywords, lenses, 2] how each lens differs from it.
+
+        A lens knows no answers. As only its difference is added, an answer moves the other keywords as far as ever.
+        """
+        plain = self.log_evidence(views, self.scale.new_zeros(len(views), len(self.scale), dtype=torch.long))
+        seen = log_evidence_for(self.network.prevalence.logit()[:, None] + self.sight(cases))
+        return plain, (seen - plain[:, :, None]) * views.present.any(1)[:, None, None, None]
 
     @torch.no_grad()
     def log_evidence(self, views: Views, answers: Tensor) -> Tensor:
@@ -87,7 +113,7 @@ class KeywordPredictor(nn.Module):
         evidence = self._share_exclusive(calibrated(self.log_evidence(views, answers), self.scale, self.shift), settled)
         # With little trust the best estimate is the keyword's prevalence, and not the one half of Eq. 3.
         probability = torch.lerp(self.network.prevalence, logic.probability(evidence)[..., PRESENT], trust)
-        probability = torch.where(settled, (answers > 0).float(), probability)
+        probability = torch.where(settled, (answers > 0).float(), self._following(probability, answers))
         evidence = logic.discount(evidence, trust)
         vacuity = logic.vacuity(evidence) * ~settled
         dissonance = logic.dissonance(logic.belief(evidence)) * ~settled
@@ -121,9 +147,19 @@ class KeywordPredictor(nn.Module):
         ranked = score.argsort(dim=1, descending=True, stable=True)[:, :most].tolist()
         return [row[:count] for row, count in zip(ranked, (~opinions.settled).sum(1).tolist(), strict=True)]
 
-    def worth_asking(self, opinions: Opinions) -> Tensor:
-        """Whether an answer may pay for its key: the keyword may well hold, and a draft does not have it already."""
-        return (opinions.probability >= WORTH_A_KEY) & ~opinions.surely_present | opinions.unfamiliar[:, None]
+    def worthwhile(self, opinions: Opinions) -> list[list[int]]:
+        """Of each case's questions, those that may pay for their key: it may well hold, and no draft has it already."""
+        pays = (opinions.probability >= self.asking_bar) & ~opinions.surely_present | opinions.unfamiliar[:, None]
+        cases = zip(self.questions(opinions), pays.cpu().numpy(), strict=True)
+        return [[keyword for keyword in questions if own[keyword]] for questions, own in cases]
+
+    def _following(self, probability: Tensor, answers: Tensor) -> Tensor:
+        """Where one keyword never comes without another, a yes to the first and a no to the second each tell both."""
+        first, second = self._implications.to(answers.device)
+        implied = torch.zeros_like(probability).index_add(1, second, (answers[:, first] > 0).float()) > 0
+        excluded = torch.zeros_like(probability).index_add(1, first, (answers[:, second] < 0).float()) > 0
+        probability = torch.where(excluded & ~implied, probability.clamp(max=EXCLUDED), probability)
+        return torch.where(implied & ~excluded, probability.clamp(min=IMPLIED), probability)
 
     def _ruled_out(self, answers: Tensor) -> Tensor:
         ruled_out = torch.zeros_like(answers, dtype=torch.bool)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from sqlalchemy import Engine
 
-from evidraft.cases import Case, Problem, Split
+from evidraft.cases import Case, Problem
 from evidraft.errors import ReportError, WorkspaceError
 from evidraft.formats.dicom.server import Server, is_address
 from evidraft.formats.intake import DateOrder
@@ -134,14 +134,9 @@ class Workspace:
     def train(self, settings: Settings | None = None, cluster: str | None = None) -> "Trained":
         """Trains the next model version from scratch. With a Ray `cluster`'s address, the images are encoded there."""
         engine, settings = self._database(), settings or Settings()
-        from evidraft.workspace.models.features import encode_on
-        from evidraft.workspace.models.splits import by_split
         from evidraft.workspace.models.training import train
 
-        if cluster:
-            splits = by_split(self._stored())
-            encode_on(cluster, splits[Split.TRAIN] + splits[Split.VALIDATION], settings.encoder, self.path)
-        return train(self.path, engine, settings)
+        return train(self.path, engine, settings, cluster)
 
     def learn(self, settings: Settings | None = None) -> "Version | None":
         """Updates the live version from what has been reviewed since, or gives None where nothing has.

@@ -1,9 +1,10 @@
-"""The frozen pretrained encoder that turns pictures into features."""
+"""A pretrained image network, as it turns pictures into features."""
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +13,19 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
-from evidraft.device import best_device, fastest_precision, tuned_for_inference
+from evidraft.device import fastest_precision, image_device, is_attention_slow, tuned_for_inference
 from evidraft.images.encoder.identity import EncoderId
 from evidraft.images.encoder.layout import OPEN_CLIP
+from evidraft.images.encoder.patches import Patches
 from evidraft.images.encoder.towers import OpenClipTower, TransformersTower, refusing
+from evidraft.parallel import batches
 
-__all__ = ["GRID", "Encoder", "EncoderId", "Features"]
+__all__ = ["GRID", "Encoder", "EncoderId", "Features", "patch_map", "resized", "standardised"]
 
 GRID = 4  # patches are averaged down to GRID x GRID image tokens
 BATCH = 8
 MOST_PIXELS = BATCH * 518**2  # in a batch: every layer's output is held, 0.5 GB an image with MedGemma's 896 px
+_LOADING = threading.Lock()  # several threads resize, and loading changes torch's default type for all of them
 
 
 class Features(NamedTuple):
@@ -30,6 +34,7 @@ class Features(NamedTuple):
     summary: Tensor  # [width] the last layer, pooled
     texture: Tensor  # [width] two middle layers, pooled; these tell kinds of image apart far better than the last
     grid: Tensor  # [GRID * GRID, width]
+    patches: Mapping[str, Patches] = MappingProxyType({})  # by the key of each lens
 
 
 class Encoder:
@@ -37,37 +42,36 @@ class Encoder:
 
     def __init__(self, identity: EncoderId) -> None:
         self.identity = identity
-        self._device = best_device()
+        self._device = image_device()
         self._precision = fastest_precision(self._device)
-        self._lock = threading.Lock()  # several threads resize, and the first of them loads
 
     def resize(self, picture: Image.Image) -> Tensor:
-        """[3, side, side] bytes. The whole picture is kept: the usual centre crop would cut off lung bases."""
-        with self._lock:
-            side = self._tower.side
-        small = picture.resize((side, side), Image.Resampling.BICUBIC).convert("RGB")
-        return torch.from_numpy(np.array(small)).permute(2, 0, 1)
+        with _LOADING:
+            tower = self._tower
+        return resized(picture, self.identity.side or tower.side)
 
     @torch.no_grad()
-    def encode(self, resized: Sequence[Tensor]) -> list[Features]:
-        size = min(BATCH, MOST_PIXELS // self._tower.side**2) or 1
-        return [view for batch in torch.stack(list(resized)).split(size) for view in self._encode(batch)]
+    def encode(self, pictures: Sequence[Tensor]) -> list[Features]:
+        size = min(BATCH, MOST_PIXELS // pictures[0].shape[1] ** 2) or 1
+        return [view for batch in batches(pictures, size) for view in self._encode(torch.stack(list(batch)))]
 
     def _encode(self, batch: Tensor) -> list[Features]:
         tower = self._tower
-        mean, std = (torch.tensor(own).view(-1, 1, 1) for own in (tower.mean, tower.std))
         with refusing(self.identity.name):  # some towers need more than pixels
-            layers, last, pooled = tower(((batch / 255 - mean) / std).to(self._device, self._precision))
-        last = _patches(last)
-        texture = [_patches(layers[(len(layers) - 1) * quarters // 4]).mean((2, 3)) for quarters in (2, 3)]
+            layers, last, pooled = tower(standardised(batch.to(self._device), tower).to(self._precision))
+        last = patch_map(last).cpu()
+        texture = [patch_map(layers[(len(layers) - 1) * quarters // 4]).mean((2, 3)) for quarters in (2, 3)]
         summary = [last.mean((2, 3))]
         if pooled is not None:
-            summary.append(pooled.flatten(1).float())
+            summary.append(pooled.flatten(1).float().cpu())
         grid = adaptive_avg_pool2d(last, GRID).flatten(2).mT
         parts = (part.to("cpu", torch.bfloat16) for part in (torch.cat(summary, 1), torch.cat(texture, 1), grid))
         return [
-            Features(*(part.clone(memory_format=torch.contiguous_format) for part in view))
-            for view in zip(*parts, strict=True)
+            Features(
+                *(part.clone(memory_format=torch.contiguous_format) for part in view),
+                patches={self.identity.key: Patches.from_map(own.permute(1, 2, 0))} if self.identity.side else {},
+            )
+            for own, *view in zip(last, *parts, strict=True)
         ]
 
     @cached_property
@@ -76,11 +80,24 @@ class Encoder:
         kind = OpenClipTower if checkpoint.part == OPEN_CLIP else TransformersTower
         with refusing(self.identity.name):
             tower = kind(checkpoint, self._precision)
+        if self.identity.side and isinstance(tower, TransformersTower) and is_attention_slow(self._device):
+            tower.attend_head_by_head()
         tuned_for_inference(tower.to(self._device))
         return tower
 
 
-def _patches(layer: Tensor) -> Tensor:
+def resized(picture: Image.Image, side: int) -> Tensor:
+    """[3, side, side] bytes. The whole picture is kept: the usual centre crop would cut off lung bases."""
+    small = picture.resize((side, side), Image.Resampling.BICUBIC).convert("RGB")
+    return torch.from_numpy(np.array(small)).permute(2, 0, 1)
+
+
+def standardised(pictures: Tensor, tower: OpenClipTower | TransformersTower) -> Tensor:
+    mean, std = (255 * torch.tensor(own, device=pictures.device).view(-1, 1, 1) for own in (tower.mean, tower.std))
+    return ((pictures - mean) / std).contiguous(memory_format=torch.channels_last)
+
+
+def patch_map(layer: Tensor) -> Tensor:
     """[batch, width, side, side], from a convolutional map or from tokens that start with class and register tokens."""
     if layer.ndim == 4:
         return layer.float()

@@ -2,12 +2,14 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evidraft.errors import EncoderError
 from evidraft.images.encoder.layout import DESCRIPTIONS, OPEN_CLIP, OPEN_CLIP_WEIGHTS, WEIGHTS, Checkpoint
 from evidraft.images.pixels import file_digest
+
+TUNED = "tuned-"  # begins the name of a network that was tuned on the archive, which is that of its folder
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,17 @@ class EncoderId:
 
     name: str
     revision: str
+    side: int = 0  # of a lens, whose patches are kept; any other encoder is shown pictures of its own size
+
+    @property
+    def key(self) -> str:
+        """Two encoders with one key make the same of a picture."""
+        return f"{self.revision}@{self.side}" if self.side else self.revision
+
+    def within(self, folder: Path) -> "EncoderId":
+        """A tuned network moves with its workspace, so a model version does not record where that is."""
+        is_tuned = self.side and self.name.startswith(TUNED) and "/" not in self.name
+        return replace(self, name=str(folder.absolute() / self.name)) if is_tuned else self
 
     @classmethod
     def from_name(cls, name: str) -> "EncoderId":

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 from evidraft.learning import metrics
 
@@ -44,12 +43,10 @@ class Predictions:
     unfamiliar: np.ndarray  # [cases]
 
     def figures(self) -> KeywordFigures:
-        columns = (self._column(keyword) for keyword in range(self.truth.shape[1]))
-        precisions = [average_precision_score(truth, chance) for truth, chance, _ in columns if truth.any()]
         f1, after = (
             metrics.micro_f1(own[self.scored], self.truth[self.scored]) for own in (self.predicted, self.answered)
         )
-        return KeywordFigures(fmean(precisions or [0]), f1, after)
+        return KeywordFigures(metrics.mean_average_precision(self.probability, self.truth, self.scored), f1, after)
 
     def calibration(self) -> metrics.Calibration:
         return metrics.calibration(self.probability[self.scored], self.truth[self.scored])

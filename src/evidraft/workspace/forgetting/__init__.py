@@ -143,8 +143,10 @@ class _Deletion:
         write_proposal(self._path / PROPOSAL, rows)
 
     def _replace_models(self, training: Sequence[Case]) -> Forgotten:
+        from evidraft.workspace.models.lenses import prune
         from evidraft.workspace.models.live import load_live
         from evidraft.workspace.models.training import train_on
+        from evidraft.workspace.models.weights import encoders_in_use
 
         folder, done = self._path / MODELS, self.planned
         keywords = without_names(self._keywords, done.keywords)
@@ -155,6 +157,8 @@ class _Deletion:
         (folder / ROLLBACK).unlink(missing_ok=True)
         for home in [*folder.glob(".unfinished-*"), *(folder / f"{number:04}" for number in done.versions)]:
             shutil.rmtree(home.rename(folder / ".unfinished-removal"))
+        left = encoders_in_use(folder)
+        prune(self._path, left, left)  # a tuned network has learned from the patient too
         return done
 
     def _erase_keywords(self, connection: Connection, names: Sequence[str]) -> None:

@@ -27,7 +27,7 @@ from evidraft.progress import track
 from evidraft.reading.answers import Answers
 from evidraft.reading.resolving import answers_of
 from evidraft.settings import DRAFTS, Writer
-from evidraft.workspace.models.features import views_of
+from evidraft.workspace.models.features import extractor_for, views_of
 from evidraft.workspace.models.weights import load_version
 from evidraft.workspace.models.writer import Pretrained, Writers
 from evidraft.workspace.storage.cases import StoredCase
@@ -149,6 +149,5 @@ def _remote_drafter(
 ) -> Callable[[Sequence[Case]], bytes]:
     """It opens no database, since SQLite's locks do not hold between machines."""
     model = grown(description, load_version(workspace / MODELS, version) if version else None)
-    encoder = model.description.encoder
-    drafter = Drafter(workspace, model, Extractor(encoder, None) if encoder else None, writer)
+    drafter = Drafter(workspace, model, extractor_for(model.description.encoders, workspace, cached=False), writer)
     return lambda cases: _OUTCOMES.dump_json(drafter.draft_batch(cases))

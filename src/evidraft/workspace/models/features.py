@@ -14,11 +14,12 @@ from evidraft.images.stored import FileState, StoredView
 from evidraft.parallel import batches
 from evidraft.progress import track
 from evidraft.workspace.storage.cases import StoredCase
-from evidraft.workspace.storage.folder import FEATURES
+from evidraft.workspace.storage.folder import FEATURES, MODELS
 
 
-def extractor_for(encoder: EncoderId | None, workspace: Path) -> Extractor | None:
-    return Extractor(encoder, workspace / FEATURES) if encoder else None
+def extractor_for(encoders: Sequence[EncoderId], workspace: Path, cached: bool = True) -> Extractor | None:
+    located = [encoder.within(workspace / MODELS) for encoder in encoders]
+    return Extractor(located, workspace / FEATURES if cached else None) if encoders else None
 
 
 def views_of(
@@ -74,7 +75,7 @@ def _imported(stored: Sequence[StoredCase]) -> list[list[StoredView]]:
     return [item.sampled().views for item in stored]
 
 
-def encode_on(cluster: str, stored: Sequence[StoredCase], encoder: str, workspace: Path) -> None:
+def encode_on(cluster: str, stored: Sequence[StoredCase], encoders: Sequence[EncoderId], workspace: Path) -> None:
     """Has a cluster encode these cases' images."""
-    if any(item.case.images for item in stored):
-        Extractor(EncoderId.from_name(encoder), workspace / FEATURES).encode_on(cluster, _imported(stored))
+    if extractor := extractor_for(encoders, workspace):
+        extractor.encode_on(cluster, _imported(stored))

@@ -63,9 +63,9 @@ class LiveModel:
         return live
 
     def _load(self, version: Model, keywords: Sequence[Keyword], templates: tuple[Template, ...]) -> Live:
-        encoder = version.description.encoder
-        if self._extractor is None or self._extractor.encoder.identity != encoder:
-            self._extractor = extractor_for(encoder, self._path)
+        needed = extractor_for(version.description.encoders, self._path)
+        if not (needed and self._extractor and needed.identities == self._extractor.identities):
+            self._extractor = needed
         taught = frozenset(
             at for at, source in enumerate(sources_of(keywords, version.vocabulary)) if source is not None
         )
@@ -76,7 +76,7 @@ def load_live(path: Path, engine: Engine, settings: Settings) -> Model:
     """Before the first version it is version 0, which has no keywords and has seen no image."""
     if number := live_number(path / MODELS):
         return load_version(path / MODELS, number, live_phrasebook(path, engine))
-    return grown(describe([], Reader(Vocabulary([])), None, settings), None)
+    return grown(describe([], Reader(Vocabulary([])), (), settings), None)
 
 
 def with_keywords(model: Model, keywords: Sequence[Keyword], templates: tuple[Template, ...] = ()) -> Model:

@@ -12,14 +12,15 @@ from evidraft.drafting.model import Model
 from evidraft.errors import ImageError
 from evidraft.formats.tables import read_keywords, write_proposal
 from evidraft.images.encoder import EncoderId
-from evidraft.images.extraction import Extractor
 from evidraft.learning import promotion, training
+from evidraft.learning.sight.mixing import Payoff
 from evidraft.learning.updating import TrainingSet, first_targets, update
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.settings import Settings
 from evidraft.workspace.models.authorship import as_written
 from evidraft.workspace.models.examples import examples_of
-from evidraft.workspace.models.features import extractor_for, with_usable_images
+from evidraft.workspace.models.features import encode_on, extractor_for, with_usable_images
+from evidraft.workspace.models.lenses import Pick, candidates, prune
 from evidraft.workspace.models.live import load_live, with_keywords
 from evidraft.workspace.models.splits import (
     by_split,
@@ -28,10 +29,10 @@ from evidraft.workspace.models.splits import (
     without_test_keywords,
 )
 from evidraft.workspace.models.versions import Quality, Record, Version, read_record, version_numbers
-from evidraft.workspace.models.weights import load_version, save_version
+from evidraft.workspace.models.weights import encoders_in_use, load_version, save_version
 from evidraft.workspace.models.wording import current_keywords, proposals, proposed_keywords, reader_for
 from evidraft.workspace.storage.cases import StoredCase, restamped, transaction
-from evidraft.workspace.storage.folder import FEATURES, MODELS, PROPOSAL, models_lock
+from evidraft.workspace.storage.folder import MODELS, PROPOSAL, models_lock
 from evidraft.workspace.storage.reviews import Marker
 
 OUTGROWN = 1.5  # an archive this many times the size that the weights began with starts them afresh
@@ -45,13 +46,14 @@ class Trained:
     keywords: int
     proposal: Path | None  # the keyword table that was proposed, where the cases came without keywords
     problems: tuple[Problem, ...] = ()  # the cases whose images are missing or have changed
+    picks: tuple[Pick, ...] = ()  # what became of each lens that the settings name
 
 
-def train(path: Path, engine: Engine, settings: Settings) -> Trained:
+def train(path: Path, engine: Engine, settings: Settings, cluster: str | None = None) -> Trained:
     with models_lock(path):
         with transaction(engine) as store:
             stored, keywords, marker = store.sampled_cases(), store.keywords(), store.reviews.marker()
-        return train_on(path, restamped(engine, stored), keywords, marker, settings, may_be_blind=False)
+        return train_on(path, restamped(engine, stored), keywords, marker, settings, False, cluster)
 
 
 def train_on(
@@ -61,6 +63,7 @@ def train_on(
     marker: Marker,
     settings: Settings,
     may_be_blind: bool = True,
+    cluster: str | None = None,
 ) -> Trained:
     """With `may_be_blind` it learns from text alone where no image can be read: a deletion must not wait for them."""
     splits = by_split(stored)
@@ -71,11 +74,16 @@ def train_on(
         if not proposal.exists():  # the user may be editing it
             write_proposal(path / PROPOSAL, proposals([item.case for item in splits[Split.TRAIN]]))
         keywords = read_keywords(proposal)
-    splits, problems = _usable(path, splits, settings, None, may_be_blind)
-    lesson = lesson_from(path, splits, keywords, settings, None, set())
-    model, record = first_version(lesson, settings)
+    tried = candidates(path, splits, keywords, settings)
+    if cluster:
+        encode_on(cluster, splits[Split.TRAIN] + splits[Split.VALIDATION], tried.encoders, path)
+    splits, problems = _usable(path, splits, tried.encoders, may_be_blind)
+    lesson = lesson_from(path, splits, keywords, tried.encoders, set())
+    model, record, payoffs = first_version(lesson, settings)
     version = save_version(path / MODELS, model, replace(record, seen=marker))
-    return Trained(version, len(lesson.training), len(lesson.held_out), len(keywords), proposal, problems)
+    prune(path, model.description.encoders, encoders_in_use(path / MODELS))
+    counts = len(lesson.training), len(lesson.held_out), len(keywords)
+    return Trained(version, *counts, proposal, problems, tried.picks(payoffs))
 
 
 def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
@@ -83,7 +91,7 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
     with models_lock(path):
         for leftover in folder.glob(".unfinished-*"):  # of a process that was killed
             shutil.rmtree(leftover)
-        live = load_live(path, engine, settings)
+        live = load_live(path, engine, replace(settings, quick=True))
         parent = read_record(folder, live.version) if live.version else Record()
         with transaction(engine) as store:
             stored, marker = store.sampled_cases(), store.reviews.marker()
@@ -96,10 +104,11 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
         if keywords == live.description.keywords and (not changed or _was_refused(folder, live.version, marker)):
             return None
 
-        settings, encoder = live.description.settings, live.description.encoder
+        hasty = replace(live.description.settings, quick=True)  # for the first images: an update has a minute
+        encoders = live.description.encoders or candidates(path, splits, keywords, hasty).encoders
         splits = {split: restamped(engine, own) for split, own in splits.items()}
-        splits, problems = _usable(path, splits, settings, encoder, may_be_blind=False)
-        lesson = lesson_from(path, splits, keywords, settings, encoder, changed)
+        splits, problems = _usable(path, splits, encoders, may_be_blind=False)
+        lesson = lesson_from(path, splits, keywords, encoders, changed)
         kept = set(parent.better).intersection(version_numbers(folder))
         better = {number: with_keywords(load_version(folder, number), keywords) for number in kept}
         model, record = next_version(with_keywords(live, keywords), parent, lesson, better)
@@ -107,10 +116,10 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
         return Version(save_version(folder, model, record), record.promoted, record, problems)
 
 
-def first_version(lesson: TrainingSet, settings: Settings) -> tuple[Model, Record]:
+def first_version(lesson: TrainingSet, settings: Settings) -> tuple[Model, Record, dict[str, Payoff]]:
     targets = first_targets(lesson, settings)
-    model = training.train(lesson.training, lesson.held_out, lesson.reader, lesson.encoder, settings, targets)
-    return model, Record(len(lesson.training), _views(lesson))
+    model, payoffs = training.train(lesson.training, lesson.held_out, lesson.reader, lesson.encoders, settings, targets)
+    return model, Record(len(lesson.training), _views(lesson)), payoffs
 
 
 def next_version(live: Model, parent: Record, lesson: TrainingSet, better: Mapping[int, Model]) -> tuple[Model, Record]:
@@ -137,30 +146,26 @@ def lesson_from(
     path: Path,
     splits: dict[Split, list[StoredCase]],
     keywords: Sequence[Keyword],
-    settings: Settings,
-    encoder: EncoderId | None,
+    encoders: Sequence[EncoderId],
     changed: set[str],
 ) -> TrainingSet:
     stored, count = splits[Split.TRAIN] + splits[Split.VALIDATION], len(splits[Split.TRAIN])
     stored = without_empty_column(stored)
     cases = [item.case for item in stored]
     reader = reader_for(map(as_written, stored[:count]), Vocabulary(keywords))
-    if encoder is None and any(case.images for case in cases):
-        encoder = EncoderId.from_name(settings.encoder)
-    examples = examples_of(stored, reader, extractor_for(encoder, path))
+    examples = examples_of(stored, reader, extractor_for(encoders, path))
     return TrainingSet(
-        examples[:count], [case.id in changed for case in cases[:count]], examples[count:], reader, encoder
+        examples[:count], [case.id in changed for case in cases[:count]], examples[count:], reader, encoders
     )
 
 
 def _usable(
-    path: Path, splits: dict[Split, list[StoredCase]], settings: Settings, encoder: EncoderId | None, may_be_blind: bool
+    path: Path, splits: dict[Split, list[StoredCase]], encoders: Sequence[EncoderId], may_be_blind: bool
 ) -> tuple[dict[Split, list[StoredCase]], tuple[Problem, ...]]:
     """The splits that teach, without the images that are missing or have changed, and a problem for each such case."""
     stored, count = splits[Split.TRAIN] + splits[Split.VALIDATION], len(splits[Split.TRAIN])
-    if not any(item.case.images for item in stored):
+    if not (extractor := extractor_for(encoders, path)):
         return splits, ()
-    extractor = Extractor(encoder or EncoderId.from_name(settings.encoder), path / FEATURES)
     usable, problems = with_usable_images(stored, extractor)
     had, has = (any(item.case.images for item in own[:count]) for own in (stored, usable))
     if had and not has and not may_be_blind:

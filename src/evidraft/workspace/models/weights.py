@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from evidraft.device import best_device
 from evidraft.drafting.model import Description, Model
 from evidraft.drafting.phrasebook.book import Phrasebook
 from evidraft.errors import WorkspaceError
+from evidraft.images.encoder import EncoderId
 from evidraft.workspace.models.versions import (
     DESCRIPTION,
     PHRASEBOOK,
@@ -25,7 +27,8 @@ from evidraft.workspace.models.versions import (
 )
 from evidraft.workspace.models.wording import as_json, read_phrasebook
 
-FORMAT = 2
+FORMAT = 3
+_SINCE_3 = ("predictor.sight.attends", "predictor.sight.share", "predictor.asking_bar")
 _DESCRIPTION = TypeAdapter(Description)
 
 
@@ -65,10 +68,25 @@ def _write_version(folder: Path, files: dict[str, bytes]) -> int:
 def load_version(folder: Path, number: int, book: Phrasebook | None = None) -> Model:
     """Format 1 held its wording in `model.json`, for a writer that is gone: it has no phrasebook but the one given."""
     with readable(folder, number, RuntimeError, SafetensorError) as home:
-        stored = json.loads((home / DESCRIPTION).read_bytes())
-        if stored.pop("format") > FORMAT:
-            raise WorkspaceError(f"model version {number} was written by a newer evidraft: upgrade to use it")
-        description = replace(_DESCRIPTION.validate_python(stored), phrasebook=book or read_phrasebook(folder, number))
-        model = Model(description, number)
-        model.load_state_dict(load_file(home / WEIGHTS))
+        description, format_ = _read_description(home)
+        model = Model(replace(description, phrasebook=book or read_phrasebook(folder, number)), number)
+        untaught = {name: model.get_buffer(name) for name in _SINCE_3 if format_ < 3}
+        model.load_state_dict(untaught | load_file(home / WEIGHTS))
     return model.to(best_device()).eval()
+
+
+def encoders_in_use(folder: Path) -> set[EncoderId]:
+    """Of every version that can be read."""
+    encoders = set[EncoderId]()
+    for number in version_numbers(folder):
+        with suppress(WorkspaceError), readable(folder, number) as home:
+            encoders.update(_read_description(home)[0].encoders)
+    return encoders
+
+
+def _read_description(home: Path) -> tuple[Description, int]:
+    stored = json.loads((home / DESCRIPTION).read_bytes())
+    if (format_ := stored.pop("format")) > FORMAT:
+        raise WorkspaceError(f"model version {int(home.name)} was written by a newer evidraft: upgrade to use it")
+    stored["settings"].setdefault("quick", True)  # before format 3, all training was
+    return _DESCRIPTION.validate_python(stored), format_

@@ -44,7 +44,7 @@ class Scorer:
 
     def __init__(self, engine: Engine, index: CaseIndex) -> None:
         self._engine, self._index, self._lock = engine, index, threading.Lock()
-        self._encoder: EncoderId | None = None
+        self._encoders: tuple[EncoderId, ...] = ()
         self._scores = np.zeros(0, _SCORE)
         self._likeness = np.zeros((0, SUMMARY_WIDTH), np.float16)  # unit vectors
         self._probability = np.zeros((0, 0), np.float16)  # [rows, keywords]; 0 where unknown, and for signed cases
@@ -104,8 +104,8 @@ class Scorer:
         batch = {row: stored[id_] for row, id_ in zip(rows, ids, strict=True) if id_ in stored}
         with self._lock:
             self._make_room()
-            if self._encoder != suggester.model.description.encoder:
-                self._encoder, self._scores[:] = suggester.model.description.encoder, 0
+            if self._encoders != suggester.model.description.encoders:
+                self._encoders, self._scores[:] = suggester.model.description.encoders, 0
             seen = {row: self._scores[["seen_by", "images"]][row].item() for row in batch}
         self._look(
             suggester, {r: own for r, own in batch.items() if seen[r] != (suggester.serial + 1, hash(own.digests))}

@@ -46,6 +46,5 @@ def insight(
         by_patient[case.patient].append(Similar(case.ref, text, has_keyword))
     similar = [max(own, key=lambda case: case.has_keyword) for own in by_patient.values()]
     similar.sort(key=lambda case: not case.has_keyword)
-    usual = scorer.usual_grid(suggester)
-    attention = [] if index is None or usual is None else suggester.attention(stored, index, usual)
+    attention = [] if index is None else suggester.attention(stored, index, scorer.usual_grid(suggester))
     return Insight(attention, similar[:SIMILAR], sample_of(stored.case))

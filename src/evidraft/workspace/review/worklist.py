@@ -10,14 +10,13 @@ import numpy as np
 from sqlalchemy import Engine
 
 from evidraft.errors import NotFoundError
-from evidraft.images.cache import FeatureCache
 from evidraft.images.stored import StoredView
 from evidraft.parallel import batches
 from evidraft.workspace.review.case_index import CaseIndex
 from evidraft.workspace.review.scores import DIGITS, Scorer
 from evidraft.workspace.review.suggestions import Suggester, Suggesters
 from evidraft.workspace.storage.cases import BATCH, StoredCase, transaction
-from evidraft.workspace.storage.folder import FEATURES, deletion_lock
+from evidraft.workspace.storage.folder import deletion_lock
 from evidraft.workspace.storage.reviews import ReviewStore
 
 STEP = 16  # cases that the model looks at together
@@ -147,14 +146,14 @@ class Worklist:
 
     def _unencoded(self, suggester: Suggester, refs: Sequence[str]) -> dict[str, list[StoredView]]:
         """By ref and in their order, the cases with views that the suggester needs and the cache lacks."""
-        if not (encoder := suggester.model.description.encoder):
+        if not suggester.model.description.encoder:
             return {}
         with transaction(self._engine) as store:
             listed = store.reviews.listed(refs)
             stored = store.cases([case.id for case in listed])
         seen = {case.ref: stored[case.id].sampled().views for case in listed}
-        cached = FeatureCache(self._path / FEATURES, encoder).get(view.digest for own in seen.values() for view in own)
-        return {ref: lacking for ref, own in seen.items() if (lacking := [v for v in own if v.digest not in cached])}
+        due = suggester.unencoded([view.digest for own in seen.values() for view in own])
+        return {ref: lacking for ref, own in seen.items() if (lacking := [v for v in own if v.digest in due])}
 
     def _encode(self, suggester: Suggester, ref: str, view: StoredView) -> bool:
         with deletion_lock(self._path):  # which no answer and no opening of a case waits for

@@ -1,0 +1,49 @@
+"""Tuning a pretrained image network on the archive's own pictures."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import torch
+from torch import Tensor, nn
+
+from evidraft.device import fastest_precision, image_device
+from evidraft.images.augmenting import augmented
+from evidraft.images.encoder import patch_map, standardised
+from evidraft.images.encoder.towers import TransformersTower
+from evidraft.learning.loop import Bookmark, descend
+from evidraft.learning.sight.attending import Objective, some_of
+from evidraft.prediction.sight import FINE_HEADS, KeywordAttention
+
+BATCH = 16
+RATE = 5e-4
+MOST_VIEWS = 4  # of a case in one step
+FROZEN_SHARE = 0.015  # of the weights: the first layers find edges in any picture, and would take a third of the time
+
+
+def tune(
+    tower: TransformersTower,
+    pictures: Tensor,
+    cases: Sequence[Sequence[int]],
+    objective: Objective,
+    epochs: int,
+    bookmark: Bookmark,
+) -> None:
+    """`pictures` is [views, 3, side, side] bytes, and each of the objective's cases names its own."""
+    device, weights = image_device(), list(tower.parameters())
+    precision, total = fastest_precision(device), sum(weight.numel() for weight in weights)
+    for weight, reached in zip(weights, accumulate(weight.numel() for weight in weights), strict=True):
+        weight.requires_grad_(reached > FROZEN_SHARE * total)
+    with torch.no_grad():
+        width = patch_map(tower(pictures[:1].float()).last).shape[1]
+    keywords = torch.arange(len(objective.keywords))
+    attention = KeywordAttention(len(keywords), width, FINE_HEADS)
+    both = nn.ModuleList([tower.to(memory_format=torch.channels_last), attention]).to(device)  # type: ignore[call-overload]
+
+    def loss(rows: Tensor) -> Tensor:
+        shown = [some_of(cases[row], MOST_VIEWS) for row in rows]
+        pixels = standardised(augmented(pictures[[at for own in shown for at in own]].to(device)), tower)
+        with torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
+            patches = patch_map(tower(pixels).last).flatten(2).mT
+        return objective.loss(attention(patches, list(map(len, shown)), keywords).odds, rows)
+
+    descend(both, loss, torch.ones(len(cases)), epochs, RATE, "Tuning the image network", BATCH, bookmark)
