@@ -66,7 +66,7 @@ def server(scratch: Path) -> Iterator[Row]:
     phantoms = [case for case, _ in synthetic_cases(scratch / "phantoms", PICTURES, seed=0)]
     workspace = Workspace(scratch / "archive")
     workspace.import_cases(phantoms)
-    workspace.train(Settings())
+    workspace.train(Settings(quick=True))
     cases = [replace(long_case(n), images=phantoms[n % PICTURES].images) for n in range(CASES)]
     workspace.import_cases(replace(case, keywords=None, caption=None) for case in cases)
     for state, signed in (("5% signed", cases[: CASES // 20]), ("95% signed", cases[CASES // 20 : -CASES // 20])):

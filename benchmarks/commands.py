@@ -17,7 +17,7 @@ REPEATS = 5
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    workspace, usual = Workspace(scratch / "workspace"), Settings()
+    workspace, usual = Workspace(scratch / "workspace"), Settings(quick=True)
     workspace.import_cases(case_table(scratch / "cases.csv", CASES))
     workspace.train(replace(usual, decoder=replace(usual.decoder, epochs=1)))
     picture_folder(scratch / "pictures", CASES)

@@ -1,5 +1,6 @@
 """Drafting a folder, from files to JSON, beside the usual script. A command's time includes its start."""
 
+import math
 import shutil
 import statistics
 import subprocess
@@ -17,11 +18,18 @@ from benchmarks.timing import Row, medians, seconds
 from benchmarks.usual import Captioner
 from evidraft import Settings, Workspace
 from evidraft.demo import synthetic_cases
+from evidraft.learning.sight import mixing
 from evidraft.reading.language.tokens import words_of
 from evidraft.workspace.models.weights import load_version
 from evidraft.workspace.storage.folder import MODELS
 
-TAUGHT, PICTURES, RADIOGRAPHS = 120, 192, 96
+TAUGHT, RADIOGRAPHS = 80, 48
+PICTURES = {"default": 64, "light": 600}
+PEERS = {
+    "default": [f"{Settings.encoder}@224", *(f"{own.network}@{own.side}" for own in (Settings.close, Settings.tuned))],
+    "light": ["facebook/dinov2-small@224"],  # what a user who wants speed would run
+}
+BRIEF = Settings(keyword_network=replace(Settings.keyword_network, epochs=5), tuned=replace(Settings.tuned, epochs=1))
 FULL_SIZE = (2544, 3056)  # as in MIMIC-CXR
 IN_FLOAT32 = (
     "import torch, evidraft.cli, evidraft.images.encoder as encoder;"
@@ -31,35 +39,37 @@ IN_FLOAT32 = (
 
 def run(scratch: Path) -> Iterator[Row]:
     taught = [case for case, _ in synthetic_cases(scratch / "taught", TAUGHT, seed=0)]
-    workspace = Workspace(scratch / "workspace")
-    workspace.import_cases(taught)
-    workspace.train(replace(Settings(), keyword_network=replace(Settings.keyword_network, epochs=5)))
     words = round(statistics.fmean(len(words_of(case.caption)) for case in taught))
-    peer = (Settings.encoder, len(load_version(workspace.path / MODELS, 1).words), words)
-
-    pictures = [case.images[0] for case, _ in synthetic_cases(scratch / "png", PICTURES, seed=1)]
-    for name in ("dicom", "one"):
-        (scratch / name).mkdir()
-    shutil.copy(pictures[0], scratch / "one")
+    pictures = [case.images[0] for case, _ in synthetic_cases(scratch / "new", max(PICTURES.values()), seed=1)]
+    (scratch / "dicom").mkdir()
     for picture in pictures[:RADIOGRAPHS]:
         _save_radiograph(picture, scratch / "dicom" / f"{picture.stem}.dcm")
+    workspace = Workspace(scratch / "workspace")
+    workspace.import_cases(taught)
+    mixing.LEAST_GAIN = mixing.CHANCE_GAIN = -math.inf  # every lens is kept, which is the slowest model
+    for kind, count in PICTURES.items():
+        (scratch / kind).mkdir()
+        for picture in pictures[:count]:
+            shutil.copy(picture, scratch / kind)
+        model = load_version(workspace.path / MODELS, workspace.train(replace(BRIEF, light=kind == "light")).model)
+        assert len(model.description.encoders) == len(PEERS[kind])
+        folders = {f"{count} small PNGs": scratch / kind, f"{RADIOGRAPHS} DICOM radiographs": scratch / "dicom"}
+        for row in _compared(workspace, folders, (len(model.words), words, *PEERS[kind])):
+            yield row._replace(name=f"{kind}, {row.name}")
 
-    def ours(folder: str, *start: str) -> None:
-        _python(*(start or ("-m", "evidraft")), "draft", workspace.path, scratch / folder, "--json")
 
-    def usual(folder: str) -> None:
-        _python("-m", "benchmarks.usual", scratch / folder, *peer)
+def _compared(workspace: Workspace, folders: dict[str, Path], peer: tuple) -> Iterator[Row]:
+    def ours(folder: Path, *start: str) -> float:
+        return seconds(lambda: _python(*(start or ("-m", "evidraft")), "draft", workspace.path, folder, "--json"))
 
-    yield Row("command: one PNG, cold start", *medians(partial(ours, "one"), partial(usual, "one")))
-    for folder, name in (("png", f"{PICTURES} small PNGs"), ("dicom", f"{RADIOGRAPHS} full-size DICOM radiographs")):
-        theirs = seconds(partial(usual, folder))
-        yield Row(f"command: {name}", seconds(partial(ours, folder)), theirs)
-        yield Row(f"command: {name}, without bfloat16", seconds(partial(ours, folder, "-c", IN_FLOAT32)), theirs)
-
+    for name, folder in folders.items():
+        theirs = seconds(partial(_python, "-m", "benchmarks.usual", folder, *peer))
+        yield Row(f"command: {name}", ours(folder), theirs)
+        yield Row(f"command: {name}, without bfloat16", ours(folder, "-c", IN_FLOAT32), theirs)
     captioner = Captioner(*peer)
-    for name, file in (("PNG", pictures[0]), ("radiograph", next((scratch / "dicom").iterdir()))):
+    for file in (next(folder.iterdir()) for folder in folders.values()):
         both = partial(workspace.draft, file), lambda file=file: list(captioner.caption([file]))
-        yield Row(f"Python: one {name}, model loaded", *medians(*both, repeats=7))
+        yield Row(f"Python: one {file.suffix} file, model loaded", *medians(*both, repeats=5))
 
 
 def _python(*arguments: object) -> None:

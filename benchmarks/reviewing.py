@@ -34,7 +34,9 @@ def run(scratch: Path) -> Iterator[Row]:
 def prepared(folder: Path, keywords: int) -> tuple[Workspace, dict[str, Case]]:
     loop.FEWEST_STEPS = 1  # a small archive would get more epochs
     workspace = wide_workspace(folder, SIGNED, keywords)
-    workspace.train(Settings(**{name: replace(getattr(Settings, name), epochs=n) for name, n in EPOCHS.items()}))
+    workspace.train(
+        Settings(quick=True, **{name: replace(getattr(Settings, name), epochs=n) for name, n in EPOCHS.items()})
+    )
     truth = {f"again-{case.id}": case for case in workspace.cases()[:WAITING]}
     workspace.import_cases(Case(name, images=case.images) for name, case in truth.items())
     return workspace, truth

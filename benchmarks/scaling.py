@@ -31,5 +31,5 @@ def run(scratch: Path) -> Iterator[Row]:
 if __name__ == "__main__":
     loop.FEWEST_STEPS = 1  # a small archive would get more epochs
     brief = {name: replace(getattr(Settings, name), epochs=1) for name in ("keyword_network", "decoder")}
-    print(seconds(lambda: Workspace(sys.argv[1]).train(Settings(**brief))))
+    print(seconds(lambda: Workspace(sys.argv[1]).train(Settings(quick=True, **brief))))
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)

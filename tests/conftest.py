@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def quick_settings():
-    usual = Settings(encoder="facebook/dinov2-small")
+    usual = Settings(encoder="facebook/dinov2-small", quick=True)
     return replace(
         usual,
         keyword_network=replace(usual.keyword_network, epochs=10),

@@ -20,11 +20,12 @@ from evidraft import Workspace
 from evidraft.cluster import RETRIES
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import EncoderId
+from evidraft.images.pixels import file_digest
 
 ADDRESS = "127.0.0.1:6379"
 TRAIN = """
 import sys, dataclasses, evidraft
-usual = evidraft.Settings(sys.argv[2])
+usual = evidraft.Settings(sys.argv[2], quick=True)
 brief = {name: dataclasses.replace(getattr(usual, name), epochs=1) for name in ("keyword_network", "decoder")}
 evidraft.Workspace(sys.argv[1]).train(dataclasses.replace(usual, **brief), cluster=sys.argv[3])
 print(any(name.startswith("transformers.models.dinov2") for name in sys.modules))
@@ -107,8 +108,8 @@ def test_training_takes_its_features_from_the_workers(ray, trained, phantoms, qu
     assert ray.run("-c", TRAIN, tmp_path, quick_settings.encoder, ADDRESS) == "False\n"
     encoder = EncoderId.from_name(quick_settings.encoder)
     remote, local = (FeatureCache(folder / "features.sqlite", encoder) for folder in (tmp_path, trained.path))
-    digests = remote.digests()
-    assert len(digests) == 40
+    digests = [file_digest(case.images[0]) for case in phantoms[:40]]
+    assert not remote.lacking(digests)
     torch.testing.assert_close(remote.get(digests), local.get(digests))
 
 

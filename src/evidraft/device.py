@@ -39,6 +39,8 @@ def tuned_for_inference(network: nn.Module) -> nn.Module:
             folded = nn.utils.fuse_conv_bn_eval(convolution.float(), norm.float())
             block.convolution = folded.to(precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
             block.normalization = nn.Identity()
+            if type(activation := getattr(block, "activation", None)) is nn.ReLU:
+                activation.inplace = True
     if _ONEDNN:
         for layer in network.modules():
             if type(layer) is nn.Linear and layer.weight.is_cpu and layer.weight.dtype == torch.float32:

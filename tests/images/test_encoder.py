@@ -31,11 +31,11 @@ def test_a_downloaded_encoder_records_its_commit_and_needs_no_network(trained, p
 def test_a_convolutional_encoder_in_a_folder_works_until_its_weights_change(tmp_path, phantoms):
     save_resnet(tmp_path / "encoder", seed=0)
     identity = EncoderId.from_name(str(tmp_path / "encoder"))
-    [features] = Extractor(identity, tmp_path / "features.sqlite").features(phantoms[0].images)
+    [features] = Extractor([identity], tmp_path / "features.sqlite").features(phantoms[0].images)
     assert (features.summary.shape, features.texture.shape, features.grid.shape) == ((64,), (40,), (16, 32))
     save_resnet(tmp_path / "encoder", seed=1)
     with pytest.raises(EncoderError, match="has changed since training"):
-        Extractor(identity, tmp_path / "features.sqlite").features(phantoms[0].images)
+        Extractor([identity], tmp_path / "features.sqlite").features(phantoms[0].images)
 
 
 def test_a_timm_encoder_works_or_names_the_extra_that_it_needs():

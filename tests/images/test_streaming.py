@@ -26,7 +26,7 @@ def test_spooled_views_are_the_compressors_own(monkeypatch, most_in_memory):
 
 def test_stored_views_outlive_their_cache_but_not_their_files(tmp_path, phantoms, quick_settings):
     files = [shutil.copy(case.images[0], tmp_path / f"{n}.png") for n, case in enumerate(phantoms[:2])]
-    extractor = Extractor(EncoderId.from_name(quick_settings.encoder), tmp_path / "features.sqlite")
+    extractor = Extractor([EncoderId.from_name(quick_settings.encoder)], tmp_path / "features.sqlite")
     [views, none] = extractor.stored([[StoredView(file, file_digest(file)) for file in files], []])
     expected = extractor.features(files)
     (tmp_path / "features.sqlite").unlink()

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from evidraft.cases import is_held_out
-from evidraft.learning.calibration import sureness_bar
+from evidraft.learning.calibration import ASKING_BARS, BEARABLE, REACH, asking_bar, sureness_bar
 from evidraft.prediction.predictor import NEVER
 
 
@@ -30,3 +31,18 @@ def test_too_few_guesses_or_patients_show_nothing():
 def test_who_is_held_out_is_fixed_for_good():
     assert sum(is_held_out(f"p{n}") for n in range(10_000)) == pytest.approx(1500, abs=100)
     assert [n for n in range(30) if is_held_out(f"p{n}")] == [0, 8, 10, 11, 13, 24]
+
+
+@given(st.integers(0, 999), st.floats(0.5, 4))
+def test_questions_reach_nearly_all_that_holds_unless_they_are_too_many(seed, sharpness):
+    torch.manual_seed(seed)
+    probability = (sharpness * torch.randn(400, 12) - 2 * sharpness - 1).sigmoid()
+    truth, written = torch.rand(400, 12) < probability, probability > 0.9
+    bar = asking_bar(probability, written, truth)
+    questions, reached = (
+        ((probability > bar) & ~written).sum(1).float().mean(),
+        (probability >= bar)[truth].float().mean(),
+    )
+    assert questions <= BEARABLE or bar == ASKING_BARS[1]
+    assert reached >= REACH or questions > BEARABLE - 0.01 or bar == ASKING_BARS[0]
+    assert (probability > bar)[truth].float().mean() <= REACH + 1e-6 or bar == ASKING_BARS[1]

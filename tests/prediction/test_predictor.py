@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evidraft.images.encoder import Features
+from evidraft.learning.examples import Example, implications_of
 from evidraft.prediction.predictor import KeywordPredictor
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 from evidraft.settings import Network
@@ -48,3 +49,19 @@ def test_a_case_without_an_image_or_with_a_foreign_one_gives_no_guess_to_write()
     assert opinions.unfamiliar.tolist() == [False, True, False]
     assert (opinions.surely_present | opinions.surely_absent).any(1).tolist() == [True, False, False]
     assert opinions.vacuity[1].min() > 0.99
+
+
+def test_a_question_whose_answer_follows_from_another_is_not_asked():
+    # Keyword 3 never comes without 4. All but one have 5, so it is no wonder that those with 3 do.
+    labels = [{3, 4, 5}] * 30 + [{4, 5}] * 10 + [{5}] * 59 + [{6, 4}]
+    pairs = implications_of([Example(f"p{n}", [], frozenset(own), None) for n, own in enumerate(labels)])
+    assert pairs == [(3, 4)]
+    names = [(VOCABULARY.names[3], VOCABULARY.names[4]), ("finding 2", "one that was deleted")]
+    predictor = KeywordPredictor(VOCABULARY, Network(16, 1, 2, 0, 0, 0), (6, 4, 5), implications=names).eval()
+    view = Features(torch.randn(6), torch.randn(4), torch.randn(16, 5))
+    predictor.presence_bar.fill_(0.9)
+    answers = torch.zeros(3, len(VOCABULARY), dtype=torch.long)
+    answers[:, 5:], answers[1, 3], answers[2, 4] = -1, 1, -1
+    opinions = predictor(*predictor.look([[view]] * 3), answers)
+    assert [set(own) & {3, 4} for own in predictor.worthwhile(opinions)] == [{3, 4}, set(), set()]
+    assert opinions.surely_present[:, 4].tolist() == [False, True, False]

@@ -11,6 +11,7 @@ from PIL import Image
 from web.serving import ok, save, sign
 
 from evidraft import Case
+from evidraft.learning.calibration import ASKING_BARS
 
 NODULE = {"keyword": "nodule", "reply": "yes", "qualifiers": ["left", "small"]}
 
@@ -283,7 +284,7 @@ def test_a_sheet_has_the_patients_earlier_studies_and_no_later_or_foreign_one(cl
 def test_the_questions_worth_a_key_lead_and_end_with_rest_normal(client, sheet):
     suggestions = sheet["suggestions"]
     chance = {line["name"]: line["probability"] for line in suggestions["keywords"]}
-    assert all(chance[name] >= 0.02 for name in suggestions["questions"][: suggestions["worth_asking"]])
+    assert all(chance[name] >= ASKING_BARS[0] for name in suggestions["questions"][: suggestions["worth_asking"]])
     assert suggestions["worth_asking"] > 0
     assert ok(save(client, sheet, rest_normal=True))["suggestions"]["worth_asking"] == 0
 

@@ -76,7 +76,9 @@ class Extractor:
         Stored files come with their `digests`, and only their features are kept: an image that is merely drafted
         leaves no trace in the workspace.
         """
-        return [own if isinstance(own, ImageError) else _joined(own) for own in self._parts(paths, digests)]
+        shares = (slice(start, start + BATCH) for start in range(0, len(paths), BATCH))
+        found = (parts for share in shares for parts in self._parts(paths[share], digests[share]))
+        return [parts if isinstance(parts, ImageError) else _joined(parts) for parts in found]
 
     def by_digest(self, views: Sequence[StoredView]) -> dict[str, Features | ImageError]:
         digests = [view.digest for view in views]

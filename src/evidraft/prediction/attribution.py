@@ -16,7 +16,7 @@ def attribution(predictor: KeywordPredictor, views: Sequence[Features], keyword:
     It is for a keyword that attends to no patches. Gradient times input: a cell acts as a token of the transformer,
     and through the pooled summary.
     """
-    traced = [Features(*(part.detach().float().requires_grad_() for part in view[:3])) for view in views]
+    traced = [Features(_traced(view.summary), view.texture, _traced(view.grid)) for view in views]
     unanswered = torch.zeros(1, len(predictor.vocabulary), dtype=torch.long, device=predictor.scale.device)
     log_evidence = predictor.network.log_evidence(predictor.compressor([traced]), unanswered)[0, keyword]
     inputs = [part for view in traced for part in (view.summary, view.grid)]
@@ -25,3 +25,7 @@ def attribution(predictor: KeywordPredictor, views: Sequence[Features], keyword:
     pooled = torch.stack(slopes[::2])[:, None, : grids.shape[2]] / grids.shape[1]
     raised = ((grids - usual) * (torch.stack(slopes[1::2]) + pooled)).sum(-1).relu()
     return (raised / raised.max().clamp(min=1e-9)).view(-1, GRID, GRID)
+
+
+def _traced(part: Tensor) -> Tensor:
+    return part.detach().float().requires_grad_()

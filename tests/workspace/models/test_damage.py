@@ -128,9 +128,9 @@ def test_a_damaged_cache_never_gives_wrong_features_and_fills_again(tmp_path):
         damaged.append(whole[:start] + generator.randbytes(8) + whole[start + 8 :])
     for content in damaged:
         path.write_bytes(content)
-        cache.digests()
+        cache.lacking(given)
         found = cache.get(given)
-        assert all(all(map(torch.equal, found[digest], given[digest])) for digest in found)
+        assert all(all(map(torch.equal, found[digest][:3], given[digest])) for digest in found)
         cache.put(given)
         assert cache.get(given).keys() == given.keys()
 

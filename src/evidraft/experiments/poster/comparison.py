@@ -42,7 +42,7 @@ WEIGHTED = "dmmcs-hd"
 class Plan:
     table: Path
     keywords: Path | None = None
-    tagger: Settings = Settings()  # noqa: RUF009
+    tagger: Settings = Settings(quick=True)  # noqa: RUF009
     vit: str = "google/vit-base-patch16-224"
     gpt2: str = "distilbert/distilgpt2"
     alphas: tuple[float, ...] = (0.3, 0.5, 0.7, 0.85, 0.95)

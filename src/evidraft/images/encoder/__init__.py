@@ -65,14 +65,13 @@ class Encoder:
         if pooled is not None:
             summary.append(pooled.flatten(1).float().cpu())
         grid = adaptive_avg_pool2d(last, GRID).flatten(2).mT
-        parts = (part.to("cpu", torch.bfloat16) for part in (torch.cat(summary, 1), torch.cat(texture, 1), grid))
-        return [
-            Features(
-                *(part.clone(memory_format=torch.contiguous_format) for part in view),
-                patches={self.identity.key: Patches.from_map(own.permute(1, 2, 0))} if self.identity.side else {},
-            )
-            for own, *view in zip(last, *parts, strict=True)
-        ]
+        cases = zip(torch.cat(summary, 1), torch.cat(texture, 1), grid, last.permute(0, 2, 3, 1), strict=True)
+        return [self._features(*own) for own in cases]
+
+    def _features(self, summary: Tensor, texture: Tensor, grid: Tensor, last: Tensor) -> Features:
+        patches = {self.identity.key: Patches.from_map(last)} if self.identity.side else {}
+        summary, texture, grid = (part.to("cpu", torch.bfloat16).contiguous() for part in (summary, texture, grid))
+        return Features(summary, texture, grid, patches)
 
     @cached_property
     def _tower(self) -> OpenClipTower | TransformersTower:

@@ -33,6 +33,8 @@ def tune(
     precision, total = fastest_precision(device), sum(weight.numel() for weight in weights)
     for weight, reached in zip(weights, accumulate(weight.numel() for weight in weights), strict=True):
         weight.requires_grad_(reached > FROZEN_SHARE * total)
+    norms = (layer for layer in tower.modules() if isinstance(layer, nn.BatchNorm2d))
+    frozen = nn.ModuleList(norm for norm in norms if not norm.weight.requires_grad)
     with torch.no_grad():
         width = patch_map(tower(pictures[:1].float()).last).shape[1]
     keywords = torch.arange(len(objective.keywords))
@@ -40,6 +42,7 @@ def tune(
     both = nn.ModuleList([tower.to(memory_format=torch.channels_last), attention]).to(device)  # type: ignore[call-overload]
 
     def loss(rows: Tensor) -> Tensor:
+        frozen.eval()
         shown = [some_of(cases[row], MOST_VIEWS) for row in rows]
         pixels = standardised(augmented(pictures[[at for own in shown for at in own]].to(device)), tower)
         with torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
