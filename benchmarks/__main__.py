@@ -7,19 +7,8 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS: tuple[str, ...] = (
-    "folder",
-    "search",
-    "guided",
-    "commands",
-    "scaling",
-    "archive",
-    "study",
-    "reviewing",
-    "page",
-)
 ON_TEXT = ("reading", "wording")  # in the package `text`
-SECTIONS += ON_TEXT
+SECTIONS = ("folder", "search", "guided", "commands", "scaling", "archive", "study", "reviewing", "page", *ON_TEXT)
 
 
 def report(section: str) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from evidraft.cases import Case
 from evidraft.errors import EvidraftError
-from evidraft.settings import Settings
+from evidraft.settings import Lens, Settings
 
 if TYPE_CHECKING:
     from evidraft.decoding.guided import DMMCS
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from evidraft.experiments.simulation import simulate
     from evidraft.workspace import Workspace
 
-__all__ = ["DMMCS", "Case", "EvidraftError", "Review", "Settings", "Study", "Workspace", "simulate"]
+__all__ = ["DMMCS", "Case", "EvidraftError", "Lens", "Review", "Settings", "Study", "Workspace", "simulate"]
 
 # Imported on first use, so that the model code runs without the database libraries and `--help` is quick.
 _HOMES = {
