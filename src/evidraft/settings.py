@@ -65,7 +65,7 @@ class Settings:
     quick: bool = False  # to train: no lens is tried, and nothing is tuned
     light: bool = False  # to run: the network of `tuned` is the only one, and takes the encoder's place
     close: Lens = Lens("facebook/dinov2-small", 448)
-    tuned: Lens = Lens("microsoft/resnet-18", 320, epochs=5)
+    tuned: Lens = Lens("microsoft/resnet-18", 320, epochs=4)
 
     def __post_init__(self) -> None:
         if self.light and self.encoder != Settings.encoder:

@@ -12,9 +12,9 @@ from evidraft.device import fastest_precision
 from evidraft.images.encoder import Features
 from evidraft.images.encoder.patches import Patches
 
-FINE_HEADS = 2
+FINE_HEADS = 4
 COARSE_WIDTH = 128
-DROPOUT = 0.25  # of whole channels
+DROPOUT = 0.35  # of whole channels
 MOST_VIEWS = 32  # at once, unless one case has more
 
 

@@ -15,7 +15,8 @@ from evidraft.prediction.network import PRESENT
 from evidraft.prediction.predictor import KeywordPredictor
 from evidraft.reading.vocabulary import Role
 
-SHARES = [tenths / 10 for tenths in range(10)]  # the keyword network keeps a tenth at least
+MOST_SHARE = 0.8  # of all lenses together: the keyword network errs differently, which helps the rare keywords most
+SHARES = [tenths / 10 for tenths in range(10)]
 SCALES = (0.8, 1.0, 1.25)  # calibration comes later, and a mixture must not be chosen for being bold or modest
 CAUTION = 10.0  # how hard the shares are drawn towards equal ones
 LEAST_GAIN = 0.005  # of the log loss
@@ -74,7 +75,7 @@ class _HeldOut:
 
     def best(self, lenses: Collection[str]) -> _Mixture:
         choices = product(*(SHARES if lens in lenses else [0.0] for lens in self._lenses))
-        grid = self._plain.new_tensor([shares for shares in choices if round(sum(shares), 1) < 1])
+        grid = self._plain.new_tensor([shares for shares in choices if round(sum(shares), 1) <= MOST_SHARE])
         losses = torch.stack([self._losses(shares) for shares in grid])  # [grid, scales, keywords]
         caution = CAUTION * (grid - 1 / (1 + len(lenses))).square().sum(1)
         share, loss = grid.new_zeros(len(self._roles), len(self._lenses)), 0.0

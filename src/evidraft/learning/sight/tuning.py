@@ -12,12 +12,27 @@ from evidraft.images.encoder import patch_map, standardised
 from evidraft.images.encoder.towers import TransformersTower
 from evidraft.learning.loop import Bookmark, descend
 from evidraft.learning.sight.attending import Objective, some_of
-from evidraft.prediction.sight import FINE_HEADS, KeywordAttention
 
 BATCH = 16
-RATE = 5e-4
+RATE = 1.5e-4
+GAIN = 5.0  # new weights must move faster than pretrained ones
+PEAK = 0.2  # what a channel's strongest patch counts, beside the mean of all
 MOST_VIEWS = 4  # of a case in one step
 FROZEN_SHARE = 0.015  # of the weights: the first layers find edges in any picture, and would take a third of the time
+
+
+class _Head(nn.Module):
+    """It serves the tuning alone, and pools: attention that is still random teaches the network too little."""
+
+    def __init__(self, keywords: int, width: int) -> None:
+        super().__init__()
+        self.norm = nn.BatchNorm1d(width, affine=False)
+        self.weight = nn.Parameter(torch.zeros(width, keywords))
+
+    def forward(self, patches: Tensor, counts: list[int]) -> Tensor:
+        """[cases, keywords] from [views, width, side, side]."""
+        pooled = torch.stack([own.mean((0, 2, 3)) + PEAK * own.amax((0, 2, 3)) for own in patches.split(counts)])
+        return GAIN * self.norm(pooled) @ self.weight
 
 
 def tune(
@@ -37,16 +52,15 @@ def tune(
     frozen = nn.ModuleList(norm for norm in norms if not norm.weight.requires_grad)
     with torch.no_grad():
         width = patch_map(tower(pictures[:1].float()).last).shape[1]
-    keywords = torch.arange(len(objective.keywords))
-    attention = KeywordAttention(len(keywords), width, FINE_HEADS)
-    both = nn.ModuleList([tower.to(memory_format=torch.channels_last), attention]).to(device)  # type: ignore[call-overload]
+    head = _Head(len(objective.keywords), width)
+    both = nn.ModuleList([tower.to(memory_format=torch.channels_last), head]).to(device)  # type: ignore[call-overload]
 
     def loss(rows: Tensor) -> Tensor:
         frozen.eval()
         shown = [some_of(cases[row], MOST_VIEWS) for row in rows]
         pixels = standardised(augmented(pictures[[at for own in shown for at in own]].to(device)), tower)
         with torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
-            patches = patch_map(tower(pixels).last).flatten(2).mT
-        return objective.loss(attention(patches, list(map(len, shown)), keywords).odds, rows)
+            patches = patch_map(tower(pixels).last)
+        return objective.loss(head(patches, list(map(len, shown))), rows)
 
     descend(both, loss, torch.ones(len(cases)), epochs, RATE, "Tuning the image network", BATCH, bookmark)
