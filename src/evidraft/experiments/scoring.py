@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import fmean
 
 import numpy as np
 import torch
 
-from evidraft.drafting.model import Model, Query
+from evidraft.drafting.model import Look, Model, Query
 from evidraft.experiments.meteor import meteor_stem
 from evidraft.experiments.plan import Strategy
 from evidraft.experiments.strategies import ask
@@ -33,9 +34,12 @@ class Outlook:
     dissonance: np.ndarray
 
 
-def outlook(model: Model, examples: Sequence[Example], asked: Sequence[Sequence[int]] = ()) -> Outlook:
+def outlook(
+    model: Model, examples: Sequence[Example], asked: Sequence[Sequence[int]] = (), looks: Sequence[Look] = ()
+) -> Outlook:
     """What the model makes of these cases, once any `asked` keywords of each are answered truthfully."""
-    parts = [model.consider(batch)[1] for batch in batches(_queries(examples, asked or [()] * len(examples)), 128)]
+    queries = batches(_queries(examples, asked or [()] * len(examples)), 128)
+    parts = [model.consider(batch, look)[1] for batch, look in zip_longest(queries, looks)]
     names = ("probability", "predicted", "vacuity", "dissonance")
     figures = (torch.cat([getattr(part, name) for part in parts]).cpu().numpy() for name in names)
     return Outlook(labels_of(examples, len(model.vocabulary)).numpy(), *figures)
@@ -84,7 +88,8 @@ def questions_for(strategy: Strategy, model: Model, examples: Sequence[Example],
 def f1_by_answers(strategy: Strategy, model: Model, examples: Sequence[Example]) -> dict[int, float]:
     """Micro F1 over all keywords, the answered ones too, after each number of true answers."""
     questions = questions_for(strategy, model, examples, max(ANSWER_COUNTS))
-    seen = ((count, outlook(model, examples, [own[:count] for own in questions])) for count in ANSWER_COUNTS)
+    looks = list(map(model.look, batches(_queries(examples, questions), 128)))
+    seen = ((count, outlook(model, examples, [own[:count] for own in questions], looks)) for count in ANSWER_COUNTS)
     return {count: metrics.micro_f1(own.predicted, own.truth) for count, own in seen}
 
 

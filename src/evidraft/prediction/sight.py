@@ -15,7 +15,7 @@ from evidraft.images.encoder.patches import Patches
 FINE_HEADS = 4
 COARSE_WIDTH = 128
 DROPOUT = 0.35  # of whole channels
-MOST_VIEWS = 32  # at once, unless one case has more
+MOST_VIEWS = 4  # at once, unless one case has more: so few stay in the processor's cache
 
 
 class Attended(NamedTuple):
@@ -66,7 +66,7 @@ class LensHead(nn.Module):
         parts = zip(*(view for views in cases for view in views), strict=True)
         stacked = Patches(*(torch.stack(part).to(device) for part in parts))
         kept = nn.functional.dropout(torch.ones_like(stacked.step), DROPOUT, self.training) / self.spread
-        precision = fastest_precision(device) if self.training else torch.float32
+        precision = fastest_precision(device)
         least, step = (
             own[:, None, None].to(precision) for own in ((stacked.least - self.mean) * kept, stacked.step * kept)
         )

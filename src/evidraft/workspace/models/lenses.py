@@ -105,13 +105,13 @@ def candidates(
     return Candidates((encoder, *tried), tuple(lenses.items()))
 
 
-def prune(path: Path, live: Collection[EncoderId], kept: Collection[EncoderId]) -> None:
-    """Removes the tuned networks that no version needs, and the features of all but the `live` ones."""
+def prune(path: Path, latest: Collection[EncoderId], in_use: Collection[EncoderId]) -> None:
+    """Removes the other tuned networks, and the features of all but the `latest`, which may serve the next run."""
     for folder in (path / MODELS).glob(f"{TUNED}*"):
-        if folder.name not in {encoder.name for encoder in live} and (path / FEATURES).exists():
+        if folder.name not in {encoder.name for encoder in latest} and (path / FEATURES).exists():
             with suppress(EncoderError):  # it is unfinished, and has none
                 drop_features(path / FEATURES, EncoderId.from_name(str(folder)))
-        if folder.name not in {encoder.name for encoder in kept}:
+        if folder.name not in {encoder.name for encoder in (*latest, *in_use)}:
             shutil.rmtree(folder)
 
 

@@ -81,7 +81,7 @@ def train_on(
     lesson = lesson_from(path, splits, keywords, tried.encoders, set())
     model, record, payoffs = first_version(lesson, settings)
     version = save_version(path / MODELS, model, replace(record, seen=marker))
-    prune(path, tried.encoders, {*tried.encoders, *encoders_in_use(path / MODELS)})  # what was tried serves the next run
+    prune(path, tried.encoders, encoders_in_use(path / MODELS))
     counts = len(lesson.training), len(lesson.held_out), len(keywords)
     return Trained(version, *counts, proposal, problems, tried.picks(payoffs))
 
