@@ -18,7 +18,7 @@ from evidraft.decoding.words import learn_words
 from evidraft.reading.lexicon import Lexicon
 from evidraft.reading.vocabulary import Vocabulary
 from evidraft.workspace.models.authorship import taught_wording
-from evidraft.workspace.models.splits import by_split
+from evidraft.workspace.models.splits import by_split, cases_to_learn
 from evidraft.workspace.models.wording import phrasebook_from
 from evidraft.workspace.storage.cases import transaction
 from evidraft.workspace.storage.database import connect
@@ -65,7 +65,7 @@ def completing(workspace: Path) -> Iterator[Row]:
 def learn_wording(workspace: Path) -> None:
     """From the database to the reader, the phrasebook and the decoder's words."""
     with transaction(connect(workspace / DATABASE)) as store:
-        training, vocabulary = by_split(store.sampled_cases())[Split.TRAIN], Vocabulary(store.keywords())
+        training, vocabulary = by_split(cases_to_learn(store))[Split.TRAIN], Vocabulary(store.keywords())
     learn_words(map(taught_wording, training), Lexicon(vocabulary, phrasebook_from(training, vocabulary).wordings))
 
 

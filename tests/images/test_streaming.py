@@ -14,7 +14,7 @@ from evidraft.images.views import Compressor
 
 @pytest.mark.parametrize("most_in_memory", [1, 2**25])
 def test_spooled_views_are_the_compressors_own(monkeypatch, most_in_memory):
-    monkeypatch.setattr(spool, "MOST_IN_MEMORY", most_in_memory)
+    monkeypatch.setattr("evidraft.spool.MOST_IN_MEMORY", most_in_memory)
     torch.manual_seed(0)
     cases = [[Features(torch.randn(6), torch.randn(4), torch.randn(16, 5)) for _ in range(n % 4)] for n in range(300)]
     compressor = Compressor(6, 4, 5)

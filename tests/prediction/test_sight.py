@@ -56,11 +56,11 @@ def test_only_the_lens_that_shows_the_finding_is_kept(taught):
 def test_one_patch_of_one_view_is_found_and_shown(taught):
     predictor, _ = taught
     torch.manual_seed(1)
-    cases = [[view_with(), view_with(), view_with((1, 5))], [view_with(), view_with()], []]
+    cases = [[view_with(), view_with(), view_with(spot)] for spot in [(1, 5)] * 20 + [None] * 20] + [[]]
     views, _ = predictor.look(cases)
-    chance = predictor(views, torch.zeros(3), torch.zeros(3, 2, dtype=torch.long)).probability[:, 0]
-    assert chance[0] > 0.7 and chance[1] < 0.2
-    assert not views.sight[2].any() and not views.sight[:, 1].any()
+    chance = predictor(views, torch.zeros(41), torch.zeros(41, 2, dtype=torch.long)).probability[:, 0]
+    assert chance[:20].median() > 0.5 and chance[20:40].median() < 0.2 and chance[:20].min() > chance[20:40].max()
+    assert not views.sight[40].any() and not views.sight[:, 1].any()
     attention = predictor.sight.attention(cases[0], 0)
     assert (attention.shape, attention[2, 1, 5]) == ((3, SIDE, SIDE), 1)
 

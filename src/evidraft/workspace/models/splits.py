@@ -1,13 +1,29 @@
 """Which of a workspace's cases teach, and which are held out."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from evidraft.cases import Split, patient_splits
 from evidraft.errors import WorkspaceError
-from evidraft.reading.mining.corpus import is_placeholder_caption
+from evidraft.reading.mining.corpus import MOST_REPORTS, is_placeholder_caption
 from evidraft.reading.vocabulary import Keyword
-from evidraft.workspace.storage.cases import StoredCase
+from evidraft.spool import Spool
+from evidraft.workspace.storage.cases import Store, StoredCase
+
+
+def cases_to_learn(store: Store) -> list[StoredCase]:
+    """Of many imported reports a steady sample teaches wording. The rest wait on disk, and give only their labels."""
+    spool, step = Spool(), len(store.case_ids(signed=True)) // MOST_REPORTS + 1
+
+    def spared(item: StoredCase) -> StoredCase:
+        case = item.case
+        if item.feedback or not zlib.crc32(case.id.encode()) % step or is_placeholder_caption(case.caption or ""):
+            return item
+        spooled = spool, spool.append((case.caption or "").encode())
+        return replace(item, case=replace(case, caption=None), history=(), spooled=spooled)
+
+    return list(map(spared, store.sampled_cases()))
 
 
 def teaching_cases(stored: Sequence[StoredCase]) -> list[StoredCase]:
@@ -17,7 +33,7 @@ def teaching_cases(stored: Sequence[StoredCase]) -> list[StoredCase]:
         case = item.case
         if case.caption and is_placeholder_caption(case.caption):
             case = replace(case, caption=None, keywords=case.keywords or None)
-        if case.caption or case.keywords is not None or case.findings or item.feedback:
+        if case.caption or item.spooled or case.keywords is not None or case.findings or item.feedback:
             kept.append(replace(item, case=case))
     return kept
 

@@ -24,6 +24,7 @@ from evidraft.workspace.models.lenses import Pick, candidates, prune
 from evidraft.workspace.models.live import load_live, with_keywords
 from evidraft.workspace.models.splits import (
     by_split,
+    cases_to_learn,
     require_training_cases,
     without_empty_column,
     without_test_keywords,
@@ -52,7 +53,7 @@ class Trained:
 def train(path: Path, engine: Engine, settings: Settings, cluster: str | None = None) -> Trained:
     with models_lock(path):
         with transaction(engine) as store:
-            stored, keywords, marker = store.sampled_cases(), store.keywords(), store.reviews.marker()
+            stored, keywords, marker = cases_to_learn(store), store.keywords(), store.reviews.marker()
         return train_on(path, restamped(engine, stored), keywords, marker, settings, False, cluster)
 
 
@@ -94,7 +95,7 @@ def learn(path: Path, engine: Engine, settings: Settings) -> Version | None:
         live = load_live(path, engine, replace(settings, quick=True))
         parent = read_record(folder, live.version) if live.version else Record()
         with transaction(engine) as store:
-            stored, marker = store.sampled_cases(), store.reviews.marker()
+            stored, marker = cases_to_learn(store), store.reviews.marker()
             listed = current_keywords(live.description.keywords, store)
             changed = store.reviews.reported_since(parent.seen) | store.reviews.answered_since(parent.seen)
         splits = by_split(stored)

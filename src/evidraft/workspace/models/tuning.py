@@ -8,7 +8,7 @@ from evidraft.learning.lora import lessons_from, tune
 from evidraft.settings import MIN_PATIENTS
 from evidraft.workspace.models.authorship import as_written
 from evidraft.workspace.models.live import LiveModel
-from evidraft.workspace.models.splits import by_split
+from evidraft.workspace.models.splits import by_split, cases_to_learn
 from evidraft.workspace.storage.cases import transaction
 from evidraft.workspace.storage.database import connect
 from evidraft.workspace.storage.folder import DATABASE
@@ -19,7 +19,7 @@ def tune_writer(workspace: Path, writer: str, adapter: Path, epochs: int) -> int
     engine = connect(workspace / DATABASE)
     model = LiveModel(workspace, engine).trained().model
     with transaction(engine) as store:
-        stored = by_split(store.sampled_cases())[Split.TRAIN]
+        stored = by_split(cases_to_learn(store))[Split.TRAIN]
     cases = [case for case in map(as_written, stored) if case.caption]
     if len({case.patient for case in cases}) < MIN_PATIENTS:
         raise WorkspaceError(

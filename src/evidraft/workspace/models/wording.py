@@ -107,7 +107,7 @@ def stored_labels(stored: Sequence[StoredCase], reader: Reader) -> Iterator[Labe
         k for k in set(map(reader.vocabulary.get, given)) - set(map(reader.vocabulary.get, tags)) if k is not None
     )
     for item in stored:
-        case = item.case
+        case = item.with_caption()
         answers = item.feedback.settled(case, reader) if item.feedback else None
         labels = labels_for(case, answers, reader, is_written(item))
         if added and not item.feedback:

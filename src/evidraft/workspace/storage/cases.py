@@ -24,6 +24,7 @@ from evidraft.images.sampling import sample_of, sampled
 from evidraft.images.stored import FileState, StoredView
 from evidraft.parallel import batches, in_threads
 from evidraft.reading.vocabulary import Keyword, key_of
+from evidraft.spool import Spool
 from evidraft.workspace.storage.database import begun, home_of
 from evidraft.workspace.storage.folder import UPLOADS, is_read_only
 from evidraft.workspace.storage.reviews import LATEST, UNSIGNED, ReviewStore, among
@@ -44,6 +45,7 @@ class StoredCase:
     history: tuple[str, ...] = field(default=(), compare=False)  # each text it has had, oldest first
     feedback: Feedback | None = field(default=None, compare=False)  # where its labels come from a review
     stamps: tuple[str | None, ...] = field(default=(), compare=False)  # one per image, or none at all
+    spooled: tuple[Spool, int] | None = field(default=None, compare=False)  # where its caption is, if not in `case`
 
     @property
     def stacks(self) -> tuple[Stack, ...]:
@@ -53,6 +55,9 @@ class StoredCase:
     @property
     def views(self) -> list[StoredView]:
         return list(map(StoredView, self.case.images, self.digests, self.stamps or repeat(None)))
+
+    def with_caption(self) -> Case:
+        return replace(self.case, caption=self.spooled[0].read(self.spooled[1]).decode()) if self.spooled else self.case
 
     def changed(self) -> ImageError | None:
         """Names the first view whose file is there, and is no longer the one that was imported."""
@@ -131,11 +136,11 @@ class Store:
             for row in self._execute(query.where(among(cases.c.id, only)).order_by(cases.c.id))
         }
 
-    def sampled_cases(self) -> list[StoredCase]:
+    def sampled_cases(self) -> Iterator[StoredCase]:
         """Every case with only the views that the model sees, so that an archive's slices are never all in memory."""
         ids = self._execute(select(cases.c.id).order_by(cases.c.id)).scalars().all()
         size = STUDIES if self._execute(select(cases.c.id).where(cases.c.stacks != []).limit(1)).first() else BATCH
-        return [item.sampled() for some in batches(ids, size) for item in self.cases(some).values()]
+        return (item.sampled() for some in batches(ids, size) for item in self.cases(some).values())
 
     def view(self, case_id: str, position: int) -> StoredView | None:
         """One view, without the cost of its whole study."""
