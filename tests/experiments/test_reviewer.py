@@ -20,7 +20,7 @@ from evidraft.workspace.work import Reply
 @pytest.fixture(scope="module")
 def scene(trained, phantoms):
     model, cases = load_version(trained.path / "models", 1), phantoms[:16]
-    extractor = extractor_for(model.description.encoder, trained.path)
+    extractor = extractor_for(model.description.encoders, trained.path)
     return (
         model,
         cases,
@@ -56,7 +56,7 @@ def test_a_reviewer_who_picks_gives_away_nothing_but_the_best_draft(scene):
 
 def test_dropout_gives_a_spread_and_is_switched_off_again(scene):
     model, _, truths = scene
-    queries = [Query("", truths[0].views, Answers({0: ()}))]
+    queries = [Query("", truths[0].views, Answers(frozenset({0})))]
     opinions = model.consider(queries)[1]
     [spread] = doubt_of(Strategy.DROPOUT)(model, queries, opinions)
     assert spread[0] == 0 and 0 < spread[1:].max() <= 1

@@ -106,7 +106,7 @@ def test_a_full_disk_is_named_and_loses_nothing(small, hasty, monkeypatch):
     weights = (workspace.path / "models/0001/weights.safetensors").read_bytes()
     with disk_with_room_for(2**17), pytest.raises(EvidraftError, match="models cannot be written: File too large"):
         workspace.train(hasty)
-    monkeypatch.setattr("evidraft.images.spool.MOST_IN_MEMORY", 1)
+    monkeypatch.setattr("evidraft.spool.MOST_IN_MEMORY", 1)
     with disk_with_room_for(2**15 + 1000), pytest.raises(EvidraftError, match="temporary file: File too large"):
         workspace.train(hasty)
     (workspace.path / "features.sqlite").unlink()
@@ -138,7 +138,7 @@ def test_a_damaged_cache_never_gives_wrong_features_and_fills_again(tmp_path):
 def test_the_commands_name_the_images_that_they_passed_over(small, hasty, cli, monkeypatch):
     workspace, (changed, other, *_) = small
     shutil.copy(other.images[0], changed.images[0])
-    monkeypatch.setattr("evidraft.cli.Settings", lambda *_: hasty)
+    monkeypatch.setattr("evidraft.cli.Settings", lambda *_, **__: hasty)
     for command in ("train", "learn"):
         status, _, notes = cli(command, workspace.path)
         assert status == 0 and re.search(f"note: {changed.id}: .*changed.*passed over", notes)

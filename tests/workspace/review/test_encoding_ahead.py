@@ -64,12 +64,12 @@ def test_cases_are_encoded_in_the_order_in_which_they_are_handed_out(desk, encod
 def test_a_reviewer_who_skipped_the_ready_cases_gets_others_made_ready(desk, encoded, monkeypatch):
     monkeypatch.setattr(worklist, "AHEAD", 2)
     survey, order = desk.worklist.score_pending(), waiting(desk)
-    for entry in order[:3]:
+    for entry in order[:2]:
         encode_one(survey, encoded)
         desk.skip(entry.ref, "one")
     desk.open(order[5].ref, "one")
     encode_one(survey, encoded)
-    assert scored(desk) == {entry.id for entry in (*order[:4], order[5])}
+    assert scored(desk) == {entry.id for entry in (*order[:3], order[5])}
 
 
 def test_a_new_case_follows_the_upcoming_ones_and_does_not_wait_for_the_rest(
