@@ -44,10 +44,10 @@ def test_answers_are_wrong_at_the_set_rate(scene, wrong, least, most):
 
 def test_a_reviewer_who_picks_gives_away_nothing_but_the_best_draft(scene):
     picks = list(reviews(scene))
-    assert any(done.feedback.unchosen for _, done in picks)
+    assert any(done.unchosen for _, done in picks)
     for case, done in picks:
         assert all(
-            meteor_stem(t, case.caption) <= meteor_stem(done.picked, case.caption) for t, _ in done.feedback.unchosen
+            meteor_stem(own.text, case.caption) <= meteor_stem(done.picked, case.caption) for own in done.unchosen
         )
         assert done.applied_to(StoredCase(case, ())).case == replace(case, keywords=None, caption=None)
     assert all(done.signed == case.caption for case, done in reviews(scene, reviewer="signs"))

@@ -25,14 +25,14 @@ class Reviewed:
     feedback: Feedback
     signed: str | None = None
     picked: str | None = None  # a draft that was preferred, and not vouched for
+    unchosen: tuple[Unchosen, ...] = ()
 
     def applied_to(self, item: StoredCase) -> StoredCase:
         return replace(item, case=replace(item.case, keywords=None, caption=self.signed), feedback=self.feedback)
 
     def with_drafts(self, example: Example) -> Example:
         """As the paper has it: the picked draft stands for a report, and the others count by their certainty."""
-        unchosen = tuple(Unchosen(text, tuple(doubt)) for text, doubt in self.feedback.unchosen)
-        return replace(example, caption=example.caption or self.picked or self.signed, unchosen=unchosen)
+        return replace(example, caption=example.caption or self.picked or self.signed, unchosen=self.unchosen)
 
 
 def review(model: Model, cases: Sequence[Case], truths: Sequence[Example], arm: Arm, writer: Writer) -> list[Reviewed]:
@@ -66,10 +66,10 @@ def _finish(
     if not caption:
         return Reviewed(Feedback(answers))
     best = max((draft.text for draft in drafts), key=lambda text: meteor_stem(text, caption), default=None)
-    unchosen = [(draft.text, word_uncertainty(model, draft)) for draft in drafts if draft.text not in (best, caption)]
-    feedback = Feedback(answers, unchosen)
+    others = (draft for draft in drafts if draft.text not in (best, caption))
+    unchosen = tuple(Unchosen(draft.text, tuple(word_uncertainty(model, draft))) for draft in others)
     if reviewer == Reviewer.PICKS:
-        return Reviewed(feedback, picked=best)
+        return Reviewed(Feedback(answers), picked=best, unchosen=unchosen)
     if reviewer == Reviewer.SIGNS:
-        return Reviewed(feedback, signed=caption)
-    return Reviewed(replace(feedback, draft=best or ""), signed=best)
+        return Reviewed(Feedback(answers), signed=caption, unchosen=unchosen)
+    return Reviewed(Feedback(answers, draft=best or ""), signed=best, unchosen=unchosen)

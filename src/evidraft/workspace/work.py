@@ -1,6 +1,5 @@
 """What a reviewer does on a case: answers, and a text."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from evidraft.cases import Case
@@ -33,7 +32,6 @@ class Feedback:
     """What a review teaches, beside its text."""
 
     answers: tuple[Answer, ...]
-    unchosen: Sequence[tuple[str, Sequence[float]]] = ()  # drafts, with the uncertainty of each word
     say: str = ""
     rest_normal: bool = False
     draft: str = ""  # that the signed text began as

@@ -264,13 +264,12 @@ def _said(stored: StoredCase) -> tuple[object, ...]:
 
 
 def _report_row(case: Case, feedback: Feedback | None) -> dict[str, Any]:
-    given = feedback and {name: value for name, value in asdict(feedback).items() if name != "unchosen"}
     return {
         **{name: getattr(case, name) for name in ("caption", "keywords", "reviewer")},
         "case_id": case.id,
         "signed": (case.signed or datetime.now(UTC).replace(microsecond=0)).astimezone(UTC),
         "findings": None if case.findings is None else list(map(asdict, case.findings)),
-        "feedback": given if case.caption else None,
+        "feedback": asdict(feedback) if feedback and case.caption else None,
     }
 
 
