@@ -17,6 +17,7 @@ import torch
 from private_network import served_privately
 
 from evidraft import Workspace
+from evidraft.cases import is_held_out
 from evidraft.cluster import RETRIES
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import EncoderId
@@ -24,10 +25,15 @@ from evidraft.images.pixels import file_digest
 
 ADDRESS = "127.0.0.1:6379"
 TRAIN = """
-import sys, dataclasses, evidraft
-usual = evidraft.Settings(sys.argv[2], quick=True)
-brief = {name: dataclasses.replace(getattr(usual, name), epochs=1) for name in ("keyword_network", "decoder")}
-evidraft.Workspace(sys.argv[1]).train(dataclasses.replace(usual, **brief), cluster=sys.argv[3])
+import sys, evidraft
+from dataclasses import replace
+from evidraft.learning.sight import mixing
+mixing.LEAST_GAIN = mixing.CHANCE_GAIN = float("-inf")
+usual = evidraft.Settings(sys.argv[2])
+brief = {name: replace(getattr(usual, name), epochs=1) for name in ("keyword_network", "decoder")}
+brief |= {"close": replace(usual.close, side=70), "tuned": replace(usual.tuned, side=64, epochs=1)}
+picks = evidraft.Workspace(sys.argv[1]).train(replace(usual, **brief), cluster=sys.argv[3]).picks
+assert [pick.kept for pick in picks] == [True, True]
 print(any(name.startswith("transformers.models.dinov2") for name in sys.modules))
 """
 KILL = """
@@ -73,6 +79,14 @@ def command_of(process):
         return []
 
 
+def assert_same(lines, results):
+    for remote, local in zip(map(json.loads, lines), map(asdict, results), strict=True):
+        assert remote["id"] == local["id"]
+        assert [draft["text"] for draft in remote["drafts"]] == [draft["text"] for draft in local["drafts"]]
+        for name, opinion in local["keywords"].items():
+            assert remote["keywords"][name] == pytest.approx(opinion, abs=0.01)
+
+
 def test_drafts_equal_the_local_ones_though_a_worker_is_killed(ray, trained, phantoms, table, tmp_path, cli):
     rows = [[f"case-{n}", case.images[0], "nodule" * (n % 3 == 0)] for n, case in enumerate(phantoms[:130])]
     cases = table(["id", "image", "yes"], *rows)
@@ -84,11 +98,7 @@ def test_drafts_equal_the_local_ones_though_a_worker_is_killed(ray, trained, pha
         lines = run.stdout.readlines()
     assert run.returncode == 0
 
-    for remote, local in zip(map(json.loads, lines), map(asdict, trained.draft(cases)), strict=True):
-        assert remote["id"] == local["id"]
-        assert [draft["text"] for draft in remote["drafts"]] == [draft["text"] for draft in local["drafts"]]
-        for name, opinion in local["keywords"].items():
-            assert remote["keywords"][name] == pytest.approx(opinion, abs=0.01)
+    assert_same(lines, trained.draft(cases))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "ray.data", None)  # a rerun has nothing left to send
@@ -103,14 +113,20 @@ def test_a_batch_that_kills_its_worker_is_retried_but_not_for_ever(ray, tmp_path
     assert (tmp_path / "attempts").read_text() == "." * attempts
 
 
-def test_training_takes_its_features_from_the_workers(ray, trained, phantoms, quick_settings, tmp_path):
-    Workspace(tmp_path).import_cases(phantoms[:40])
-    assert ray.run("-c", TRAIN, tmp_path, quick_settings.encoder, ADDRESS) == "False\n"
+def test_a_model_with_lenses_is_trained_and_run_by_the_workers(ray, trained, phantoms, quick_settings, table, tmp_path):
+    held_out = [case for case in phantoms[:200] if is_held_out(case.patient)]
+    cases, workspace = [c for c in phantoms[:40] if c not in held_out] + held_out[:12], Workspace(tmp_path / "lenses")
+    workspace.import_cases(cases)
+    assert ray.run("-c", TRAIN, workspace.path, quick_settings.encoder, ADDRESS) == "False\n"
     encoder = EncoderId.from_name(quick_settings.encoder)
-    remote, local = (FeatureCache(folder / "features.sqlite", encoder) for folder in (tmp_path, trained.path))
-    digests = [file_digest(case.images[0]) for case in phantoms[:40]]
+    remote, local = (FeatureCache(own.path / "features.sqlite", encoder) for own in (workspace, trained))
+    digests = [file_digest(case.images[0]) for case in cases]
     assert not remote.lacking(digests)
     torch.testing.assert_close(remote.get(digests), local.get(digests))
+
+    new = table(["id", "image"], *([case.id, case.images[0]] for case in phantoms[200:208]))
+    lines = ray.run("-m", "evidraft", "draft", workspace.path, new, "--json", "--cluster", ADDRESS).splitlines()
+    assert_same(lines, workspace.draft(new))
 
 
 def test_an_address_where_nothing_listens_is_refused_at_once(trained, cli):
