@@ -50,8 +50,7 @@ def leans(sentence: Sentence) -> bool:
 
 def is_all_clear(sentence: Sentence) -> bool:
     """ "No acute abnormality", "Normal chest": it speaks of the whole study."""
-    is_general = not sentence.organs or is_acute_only(sentence)
-    return bool(sentence.routine()) and not sentence.mentions and is_general
+    return not sentence.mentions and bool(sentence.routine()) and (not sentence.organs or is_acute_only(sentence))
 
 
 def is_acute_only(sentence: Sentence) -> bool:
@@ -61,9 +60,11 @@ def is_acute_only(sentence: Sentence) -> bool:
 
 def concludes(sentence: Sentence, organs: frozenset[str]) -> bool:
     """Whether it is an all-clear for these organs even without a heading. "No acute bony abnormality" is for bones."""
+    if not is_all_clear(sentence):
+        return False
     is_whole = not _STUDY.isdisjoint(token.word for token in sentence.tokens) and sentence.organs <= _CHEST
     is_elsewhere = organs and sentence.organs - _CHEST and not organs & sentence.organs
-    return is_all_clear(sentence) and (is_acute_only(sentence) or is_whole) and not is_elsewhere
+    return (is_acute_only(sentence) or is_whole) and not is_elsewhere
 
 
 def denied_things(sentence: Sentence) -> Iterator[str]:
