@@ -6,7 +6,6 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, gelu, interpolate, linear
-from torch.nn.utils.rnn import pad_sequence
 
 from evidraft.device import fastest_precision
 from evidraft.images.encoder import Features
@@ -20,7 +19,7 @@ MOST_VIEWS = 4  # at once, unless one case has more: so few stay in the processo
 
 class Attended(NamedTuple):
     odds: Tensor  # [cases, keywords] the log odds, less those of the keyword's prevalence
-    scores: Tensor  # [views, keywords, heads, patches] before the softmax
+    weights: list[Tensor]  # for each case [keywords * heads, views * patches]; a row sums to 1
 
 
 class KeywordAttention(nn.Module):
@@ -33,13 +32,13 @@ class KeywordAttention(nn.Module):
 
     def forward(self, patches: Tensor, counts: Sequence[int], keywords: Tensor) -> Attended:
         """`patches` is [views, patches, width], and `counts` has each case's number of views. None is 0."""
-        weights = torch.stack([self.query[keywords], self.value[keywords]])
-        products = linear(patches, weights.flatten(0, 2).to(patches.dtype)).mT.float()
-        scores, values = products.unflatten(1, weights.shape[:3]).unbind(1)
-        # One softmax over all of a case's patches, in two steps: within each view, and then among the views.
-        within = pad_sequence(list((scores.softmax(-1) * values).sum(-1).split(list(counts))))
-        among = pad_sequence(list(scores.logsumexp(-1).split(list(counts))), padding_value=-torch.inf)
-        return Attended((among.softmax(0) * within).sum(0).mean(-1), scores)
+        query = self.query[keywords].flatten(0, 1).to(patches.dtype)
+        # Case by case, what is computed stays in the processor's cache.
+        cases = [own.flatten(0, 1) for own in patches.split(list(counts))]
+        weights = [linear(query, own).softmax(-1) for own in cases]
+        found = torch.stack([weight @ own for weight, own in zip(weights, cases, strict=True)])
+        value = self.value[keywords]
+        return Attended((found.view(-1, *value.shape) * value).sum(-1).mean(-1), weights)
 
 
 class LensHead(nn.Module):
@@ -113,9 +112,9 @@ class Sight(nn.Module):
         """[views, side, side] from 0 to 1: the keyword's attention, each lens counting by its share."""
         maps = []
         for lens, share in zip(self.lenses, self.share[keyword], strict=True):
-            for _, scores in self.head(lens)([patches_of(views, lens)], torch.tensor([keyword])):
-                weights = (scores - scores.logsumexp((0, 3), keepdim=True)).exp().mean(2) * scores.shape[3]
-                maps.append(share * weights.unflatten(2, (round(scores.shape[3] ** 0.5), -1)))
+            for _, [weights] in self.head(lens)([patches_of(views, lens)], torch.tensor([keyword])):
+                own = weights.float().mean(0).view(len(views), 1, -1)
+                maps.append((share * own * own.shape[2]).unflatten(2, (round(own.shape[2] ** 0.5), -1)))
         side = max(own.shape[2] for own in maps)
         mixed = torch.cat([interpolate(own, side, mode="bilinear") for own in maps], 1).sum(1)
         return mixed / mixed.max()
