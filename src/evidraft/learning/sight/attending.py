@@ -18,6 +18,7 @@ from evidraft.settings import MIN_PATIENTS
 EPOCHS = 8
 RATE = 5e-3
 MOST_KEYWORDS = 128  # the commonest; each costs time at every patch
+FEW_KEYWORDS = 32
 MOST_VIEWS = 8  # of a case in one step
 STANDARD_VIEWS = 64
 RARITY = 0.5  # a keyword that is a hundred times rarer weighs ten times as much where it holds
@@ -60,9 +61,10 @@ def fit_sight(
     sight.attends.zero_()[objective.keywords] = True
     lengths = torch.tensor([min(len(example.views), MOST_VIEWS) for example in examples]).float()
     rows = seen
-    if rehearsal is not None:  # its length is meant for cases of one view
+    if rehearsal is not None:  # its length is meant for cases of one view, and for few keywords
+        cost = lengths[seen].mean() * max(1, len(objective.keywords) / FEW_KEYWORDS)
         rows = rehearsal.rows[lengths[rehearsal.rows] > 0]
-        rows = rows[torch.rand(len(rows)) * lengths[seen].mean() < 1]
+        rows = rows[torch.rand(len(rows)) * cost < 1]
         rehearsal = Rehearsal(torch.arange(len(rows)), rehearsal.rate)
 
     def loss(lens: str, places: Tensor) -> Tensor:
