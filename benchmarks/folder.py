@@ -23,7 +23,7 @@ from evidraft.reading.language.tokens import words_of
 from evidraft.workspace.models.weights import load_version
 from evidraft.workspace.storage.folder import MODELS
 
-TAUGHT, RADIOGRAPHS = 80, 48
+TAUGHT, RADIOGRAPHS = 90, 48  # of 90, enough are held out for the lenses to be tried
 PICTURES = {"default": 64, "light": 600}
 PEERS = {
     "default": [f"{Settings.encoder}@224", *(f"{own.network}@{own.side}" for own in (Settings.close, Settings.tuned))],
