@@ -29,11 +29,7 @@ PEERS = {
     "default": [f"{Settings.encoder}@224", *(f"{own.network}@{own.side}" for own in (Settings.close, Settings.tuned))],
     "light": ["facebook/dinov2-small@224"],  # what a user who wants speed would run
 }
-BRIEF = Settings(
-    keyword_network=replace(Settings.keyword_network, epochs=5),
-    tuned=replace(Settings.tuned, epochs=1),
-    small=replace(Settings.small, epochs=1),
-)
+BRIEF = Settings(keyword_network=replace(Settings.keyword_network, epochs=5), tuned=replace(Settings.tuned, epochs=1))
 FULL_SIZE = (2544, 3056)  # as in MIMIC-CXR
 IN_FLOAT32 = (
     "import torch, evidraft.cli, evidraft.images.encoder as encoder;"

@@ -63,10 +63,9 @@ class Settings:
     )
     decoder: Network = Network(width=128, blocks=2, heads=4, epochs=20, learning_rate=2e-3, kl_weight=0.0)
     quick: bool = False  # to train: no lens is tried, and nothing is tuned
-    light: bool = False  # to run: the network of `small` is the only one, and takes the encoder's place
+    light: bool = False  # to run: the network of `tuned` is the only one, and takes the encoder's place
     close: Lens = Lens("facebook/dinov2-small", 448)
     tuned: Lens = Lens("microsoft/resnet-18", 320, epochs=4)
-    small: Lens = Lens("microsoft/resnet-18", 320, epochs=10)  # with no other network beside it, it must learn more
 
     def __post_init__(self) -> None:
         if self.light and self.encoder != Settings.encoder:

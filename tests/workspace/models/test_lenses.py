@@ -103,7 +103,7 @@ def test_interrupted_tuning_resumes_and_ends_with_the_same_weights(
 
 def test_a_light_model_runs_the_tuned_network_alone(moved, brief, phantoms):
     weights = tuned_weights(moved)
-    assert moved.train(replace(brief, encoder=Settings.encoder, light=True, small=brief.tuned)).model == 2
+    assert moved.train(replace(brief, encoder=Settings.encoder, light=True)).model == 2
     [encoder] = load_version(moved.path / "models", 2).description.encoders
     assert encoder.name.startswith("tuned-") and tuned_weights(moved) == weights
     assert moved.draft(phantoms[-1].images[0])[0].questions

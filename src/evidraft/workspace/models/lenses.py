@@ -85,7 +85,7 @@ def candidates(
         return Candidates()
     at_hand = [item for item in training if all(view.state() == FileState.SAME for view in item.sampled().views)]
     if settings.light:
-        lens = replace(settings.small, epochs=0) if settings.quick else settings.small
+        lens = replace(settings.tuned, epochs=0) if settings.quick else settings.tuned
         return Candidates((_network(path, lens, at_hand, keywords, settings.seed),))
     patients, lenses = len({item.case.patient for item in held_out}), dict[Lens, EncoderId | str]()
     encoder = EncoderId.from_name(settings.encoder)
