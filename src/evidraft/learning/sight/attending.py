@@ -18,7 +18,7 @@ from evidraft.settings import MIN_PATIENTS
 EPOCHS = 8
 RATE = 5e-3
 MOST_KEYWORDS = 128  # the commonest; each costs time at every patch
-FEW_KEYWORDS = 32
+FEW_KEYWORDS = 32  # with more, an update rehearses fewer cases, so that it takes no longer
 MOST_VIEWS = 8  # of a case in one step
 STANDARD_VIEWS = 64
 RARITY = 0.5  # a keyword that is a hundred times rarer weighs ten times as much where it holds
