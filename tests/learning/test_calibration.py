@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evidraft.cases import is_held_out
-from evidraft.learning.calibration import ASKING_BARS, BEARABLE, REACH, asking_bar, sureness_bar
+from evidraft.learning.calibration import ASKING_BARS, BEARABLE, REACH, asking_bars, sureness_bar
 from evidraft.prediction.predictor import NEVER
 
 
@@ -38,11 +38,17 @@ def test_questions_reach_nearly_all_that_holds_unless_they_are_too_many(seed, sh
     torch.manual_seed(seed)
     probability = (sharpness * torch.randn(400, 12) - 2 * sharpness - 1).sigmoid()
     truth, written = torch.rand(400, 12) < probability, probability > 0.9
-    bar = asking_bar(probability, written, truth)
-    questions, reached = (
-        ((probability > bar) & ~written).sum(1).float().mean(),
-        (probability >= bar)[truth].float().mean(),
-    )
-    assert questions <= BEARABLE or bar == ASKING_BARS[1]
-    assert reached >= REACH or questions > BEARABLE - 0.01 or bar == ASKING_BARS[0]
-    assert (probability > bar)[truth].float().mean() <= REACH + 1e-6 or bar == ASKING_BARS[1]
+    bars = asking_bars(probability, written, truth, truth.float().mean(0).clamp(min=1e-3))
+    above, reaching = probability > bars * (1 + 1e-5), probability >= bars * (1 - 1e-5)
+    questions, (least, most) = (above & ~written).sum(1).float().mean(), ASKING_BARS
+    assert questions <= BEARABLE or (bars == most).all()
+    assert reaching[truth].float().mean() >= REACH or questions > BEARABLE - 0.01 or (bars == least).all()
+    assert above[truth].float().mean() <= REACH + 1e-6 or (bars == most).all()
+
+
+def test_a_rare_keyword_is_asked_about_on_less_suspicion():
+    torch.manual_seed(0)
+    prevalence = torch.tensor([0.16, 0.04, 0.01] * 4)
+    probability = (prevalence.logit() + torch.randn(400, 12)).sigmoid()
+    bars = asking_bars(probability, probability > 0.9, torch.rand(400, 12) < probability, prevalence)
+    assert (bars[:3] / bars[2]).tolist() == pytest.approx([4, 2, 1])

@@ -20,6 +20,7 @@ FEWEST_PATIENTS = 10  # with fewer held out, the network stays uncalibrated and 
 REACH = 0.97
 BEARABLE = 3.5  # questions a case, on average
 ASKING_BARS = (0.002, 0.2)  # to enter a finding that was not asked about takes five keys
+RARITY = 0.5  # a keyword that is a hundred times rarer is asked about from a tenth of the probability
 MOST_CASES = 4096
 MOST_LABELS = 2**20  # cases times keywords
 
@@ -67,19 +68,25 @@ def calibrate(predictor: KeywordPredictor, held_out: Sequence[Example]) -> None:
 
     if (seen := views.present.any(1)).any():
         final = predictor(views, familiar, unanswered)
-        predictor.asking_bar = asking_bar(final.probability[seen], final.surely_present[seen], truth[seen])
+        cases = final.probability[seen], final.surely_present[seen], truth[seen]
+        predictor.asking_bar = asking_bars(*cases, predictor.network.prevalence)
 
 
-def asking_bar(probability: Tensor, written: Tensor, truth: Tensor) -> Tensor:
-    """The least probability at which a question pays for its key. Each argument is [cases, keywords].
+def asking_bars(probability: Tensor, written: Tensor, truth: Tensor, prevalence: Tensor) -> Tensor:
+    """For each keyword, the least probability at which a question pays for its key. The rest is [cases, keywords].
 
     A likely keyword pays in keys. A less likely one is asked so that it is not overlooked: until the questions and the
-    draft name nearly all that holds, or until there are as many questions as a reviewer will bear.
+    draft name nearly all that holds, or until there are as many questions as a reviewer will bear. A rare keyword is
+    asked on less suspicion, as each case of it teaches more.
     """
-    held, open_ = probability[truth].sort().values, probability[~written].sort(descending=True).values
-    reaching = held[int((1 - REACH) * len(held))] if len(held) else probability.new_tensor(WORTH_A_KEY)
-    most = int(BEARABLE * len(probability))
-    return reaching.clamp(min=open_[most] if most < len(open_) else 0).clamp(*ASKING_BARS)
+    least, most = ASKING_BARS
+    usual = prevalence**RARITY
+    suspicion = (probability / usual).masked_fill(probability < least, 0).masked_fill(probability >= most, torch.inf)
+    held, open_ = suspicion[truth].sort().values, suspicion[~written].sort(descending=True).values
+    if not len(held):
+        return torch.full_like(prevalence, WORTH_A_KEY)
+    reaching, bearable = held[int((1 - REACH) * len(held))], int(BEARABLE * len(probability))
+    return (reaching.clamp(min=open_[bearable] if bearable < len(open_) else 0) * usual).clamp(least, most)
 
 
 def best_threshold(probability: Tensor, truth: Tensor) -> Tensor:

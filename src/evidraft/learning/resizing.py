@@ -7,13 +7,14 @@ from torch import Tensor
 
 from evidraft.device import best_device
 from evidraft.drafting.model import Description, Model
+from evidraft.prediction.predictor import UNCALIBRATED
 from evidraft.quiet import silenced
 from evidraft.reading.vocabulary import Keyword, Vocabulary
 
 UNTAUGHT_PREVALENCE = 0.05  # so that a keyword which was never taught is never predicted
 
 _BY_KEYWORD = (
-    *(f"predictor.{name}" for name in ("scale", "shift", "presence_bar", "absence_bar", "network.prevalence")),
+    *(f"predictor.{name}" for name in (*UNCALIBRATED, "network.prevalence")),
     *(f"predictor.network.transformer.{name}" for name in ("keyword", "confirmed", "rejected", "output")),
     "predictor.sight.attends",
     "predictor.sight.share",

@@ -19,6 +19,7 @@ NEVER = 2.0  # a bar that no probability reaches
 WORTH_A_KEY = 0.02  # the least probability of a question, until held-out patients have set it
 IMPLIED, EXCLUDED = 0.97, 1e-4  # the probability of a keyword whose answer follows from another's
 FINDING_WORTH = 1.25  # a doubt about a finding matters more to a report than one about the plane
+UNCALIBRATED = {"scale": 1.0, "shift": 0.0, "presence_bar": NEVER, "absence_bar": NEVER, "asking_bar": WORTH_A_KEY}
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class KeywordPredictor(nn.Module):
     accuracy: Tensor  # [] p of Eq. 10
     presence_bar: Tensor  # [keywords] the probability from which a draft may assert a keyword
     absence_bar: Tensor  # [keywords] the probability of absence from which it may deny one
-    asking_bar: Tensor  # [] the probability from which a question pays for its key
+    asking_bar: Tensor  # [keywords] the probability from which a question pays for its key
 
     def __init__(
         self,
@@ -79,11 +80,10 @@ class KeywordPredictor(nn.Module):
         self.sight = Sight(len(vocabulary), patch_widths or {})
         pairs = ([vocabulary.get(name) for name in pair] for pair in implications)
         self._implications = torch.tensor([own for own in pairs if None not in own], dtype=torch.long).view(-1, 2).T
-        for name, value in {"scale": 1.0, "shift": 0.0, "presence_bar": NEVER, "absence_bar": NEVER}.items():
+        for name, value in UNCALIBRATED.items():
             self.register_buffer(name, torch.full((len(vocabulary),), value))
         self.register_buffer("threshold", torch.tensor(0.5))
         self.register_buffer("accuracy", torch.tensor(0.5))
-        self.register_buffer("asking_bar", torch.tensor(WORTH_A_KEY))
 
     def look(self, cases: Sequence[Sequence[Features]]) -> tuple[Views, Tensor]:
         """The cases' views, and how strange each case is."""

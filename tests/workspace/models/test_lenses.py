@@ -158,6 +158,15 @@ def test_a_model_from_before_lenses_opens_as_a_quick_one(own_trained, trained, p
     assert own_trained.draft(phantoms[-1])[0].keywords == trained.draft(phantoms[-1])[0].keywords
 
 
+def test_a_model_with_one_bar_for_all_questions_keeps_it(own_trained):
+    home = own_trained.path / "models/0001"
+    (home / "model.json").write_text(json.dumps(json.loads((home / "model.json").read_text()) | {"format": 3}))
+    weights = {name: own.clone() for name, own in load_file(home / "weights.safetensors").items()}
+    save_file(weights | {"predictor.asking_bar": torch.tensor(0.125)}, home / "weights.safetensors")
+    model = load_version(home.parent, 1)
+    assert model.predictor.asking_bar.tolist() == [0.125] * len(model.vocabulary)
+
+
 @pytest.mark.parametrize("network", [Settings.close.network, Settings.tuned.network])
 def test_the_quicker_ways_to_run_a_lens_give_its_features(network, phantoms, monkeypatch):
     monkeypatch.setattr("evidraft.images.encoder.fastest_precision", lambda device: torch.float32)

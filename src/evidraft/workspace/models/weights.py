@@ -27,8 +27,9 @@ from evidraft.workspace.models.versions import (
 )
 from evidraft.workspace.models.wording import as_json, read_phrasebook
 
-FORMAT = 3
-_SINCE_3 = ("predictor.sight.attends", "predictor.sight.share", "predictor.asking_bar")
+FORMAT = 4
+_ASKING_BAR = "predictor.asking_bar"
+_SINCE_3 = ("predictor.sight.attends", "predictor.sight.share", _ASKING_BAR)
 _DESCRIPTION = TypeAdapter(Description)
 
 
@@ -71,7 +72,10 @@ def load_version(folder: Path, number: int, book: Phrasebook | None = None) -> M
         description, format_ = _read_description(home)
         model = Model(replace(description, phrasebook=book or read_phrasebook(folder, number)), number)
         untaught = {name: model.get_buffer(name) for name in _SINCE_3 if format_ < 3}
-        model.load_state_dict(untaught | load_file(home / WEIGHTS))
+        state = untaught | load_file(home / WEIGHTS)
+        if format_ == 3:  # it had one for all keywords
+            state[_ASKING_BAR] = state[_ASKING_BAR].expand(len(model.vocabulary))
+        model.load_state_dict(state)
     return model.to(best_device()).eval()
 
 
