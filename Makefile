@@ -15,7 +15,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings .
+	npx --yes @biomejs/biome@2.6.13 ci --error-on-warnings .
 
 # Playwright drives Debian's Chromium. Where that cannot be installed, the page's tests are skipped.
 browser:

@@ -1,5 +1,6 @@
 """Drafts reports for medical images, and asks only about what it is unsure of."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,11 @@ _HOMES = {
     "Workspace": "evidraft.workspace",
     "simulate": "evidraft.experiments.simulation",
 }
+
+# Some mirrors of the model hub ask for a wait of decades, which overflows the clock of the hub's client.
+_HUB_WAIT, _DAY = os.environ.get("HF_HUB_ETAG_TIMEOUT", ""), 24 * 60 * 60
+if _HUB_WAIT.isdecimal() and int(_HUB_WAIT) > _DAY:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(_DAY)
 
 
 def __getattr__(name: str) -> Any:

@@ -5,17 +5,15 @@ import os
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from evidraft.errors import ClusterError, EvidraftError
 
-Job = TypeVar("Job")
-
 RETRIES = 3  # of a job whose worker dies; Ray Data's own default is without end
 
 
-def spread(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job], address: str) -> Iterator[bytes]:
+def spread[Job](start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job], address: str) -> Iterator[bytes]:
     """`map(start(), jobs)` on Ray Data. Each worker calls `start` once.
 
     A job whose worker dies is done again, up to `RETRIES` times.
@@ -42,7 +40,7 @@ def _connected(address: str) -> AbstractContextManager[object]:
         raise ClusterError(f"the Ray cluster at {address} cannot be joined: {str(error).splitlines()[0]}") from None
 
 
-def _mapped(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job]) -> Iterator[bytes]:
+def _mapped[Job](start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job]) -> Iterator[bytes]:
     import ray.data
 
     logging.getLogger("ray.data").setLevel(logging.ERROR)
@@ -67,7 +65,7 @@ def _mapped(start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job]) ->
             if row["error"]:
                 raise ClusterError(f"on a worker: {row['error']}")
             yield row["result"]
-    except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError):
+    except ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError:
         raise ClusterError(
             f"a batch lost its worker {RETRIES + 1} times, so it was given up. "
             "A worker may have too little memory, or an image may crash its decoder: see the cluster's logs"

@@ -32,7 +32,7 @@ class Finding:
     remark: str | None = None  # what the reviewer gave and the reader cannot place, in their own words
 
     @classmethod
-    def from_fields(cls, fields: Mapping[str, Any]) -> "Finding":
+    def from_fields(cls, fields: Mapping[str, Any]) -> Finding:
         """From a JSON object. Raises ValueError for one that is no finding; keys of its own are passed over."""
         texts = {name: fields.get(name) for name in ("keyword", "site", "size", "grade", "change", "remark")}
         descriptors = fields.get("descriptors") or ()
@@ -59,7 +59,7 @@ class Finding:
     def _has_one_place(self) -> bool:
         return bool(self.side and self.site and self.side != Laterality.BILATERAL)
 
-    def says_all_of(self, other: "Finding") -> bool:
+    def says_all_of(self, other: Finding) -> bool:
         return (
             (self.keyword, self.status) == (other.keyword, other.status)
             and all(getattr(other, name) in (None, getattr(self, name)) for name in SINGLE_ATTRIBUTES)

@@ -5,10 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 THREADS = min(os.cpu_count() or 1, 8)  # each may hold a large image
 SHARE = 8  # items that a thread takes at once
@@ -19,7 +15,7 @@ def on_half_the_cores() -> dict[str, str]:
     return {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // 2))} | dict(os.environ)
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """The results in order. Only a few shares are begun ahead, so that items stream and Ctrl+C ends it soon."""
     remaining, begun = iter(items), deque[Future[list[R]]]()
     with ThreadPoolExecutor(THREADS) as pool:
@@ -31,5 +27,5 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield from future.result()
 
 
-def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
+def batches[T](items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -62,8 +62,9 @@ def test_each_search_states_the_tags_that_it_should(family, tokenizer):
 
     assert not stated(TAGS[0], search("beam")[0])
     assert search("dmmcs", alpha=0) == search("beam")
-    assert list(map(stated, TAGS, search("all"))) == list(map(stated, TAGS, search("dmmcs"))) == TAGS
-    assert all(map(stated, TAGS, search("any")))
+    for method in ("all", "dmmcs"):
+        assert list(map(stated, TAGS, search(method), strict=True)) == TAGS
+    assert all(map(stated, TAGS, search("any"), strict=True))
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -30,7 +30,7 @@ def pairs(given: list[str] | None, option: str) -> dict[str, str]:
     return pairs
 
 
-def place(name: str, timeout: float, filters: dict[str, str]) -> "Path | Server":
+def place(name: str, timeout: float, filters: dict[str, str]) -> Path | Server:
     from evidraft.formats.dicom.server import Server, is_address
 
     if filters and not is_address(name):

@@ -3,14 +3,12 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from evidraft.experiments.plan import MOST_ROUNDS, MOST_SEEDS, Ablation, Preset, Review, Reviewer, Strategy, Study
 from evidraft.settings import Network, Settings
-
-T = TypeVar("T", Network, Review, Settings)
 
 app = typer.Typer()
 
@@ -67,7 +65,7 @@ def simulate(
     print(out / "report.html")
 
 
-def _with(config: T, **given: Any) -> T:
+def _with[T: (Network, Review, Settings)](config: T, **given: Any) -> T:
     return replace(config, **{name: value for name, value in given.items() if value is not None})
 
 

@@ -75,7 +75,7 @@ def forget(
     print(f"{forgotten.cases} cases deleted; {model}")
 
 
-def _described(planned: "Forgotten") -> Iterator[str]:
+def _described(planned: Forgotten) -> Iterator[str]:
     yield "To be deleted:"
     yield f"  {planned.cases} cases, with {planned.reports} reports: {', '.join(planned.ids)}"
     if planned.keywords:

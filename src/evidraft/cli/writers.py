@@ -38,7 +38,7 @@ def remove(workspace: Folder) -> None:
     _describe(None)
 
 
-def _describe(writer: "Pretrained | None") -> None:
+def _describe(writer: Pretrained | None) -> None:
     if writer is None:
         print("evidraft writes the drafts")
     else:

@@ -27,7 +27,7 @@ class Memory:
     mask: Tensor  # [cases, 1, 1, tokens]
     gist: Tensor  # [cases, width] the sum of the weighted keywords
 
-    def of(self, case: int) -> "Memory":
+    def of(self, case: int) -> Memory:
         rows = slice(case, case + 1)
         return Memory([k[rows] for k in self.keys], [v[rows] for v in self.values], self.mask[rows], self.gist[rows])
 

@@ -97,5 +97,5 @@ def _unpack(archive: Path, folder: Path) -> None:
             for name, entry in track(list(wanted.items()), "Unpacking MedPix"):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(opened.read(entry))
-    except (zipfile.BadZipFile, zlib.error):
+    except zipfile.BadZipFile, zlib.error:
         raise ServerError("the download is an error page or a part of the archive: try again later") from None

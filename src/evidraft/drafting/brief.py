@@ -40,7 +40,7 @@ class Brief:
         surely_present: Collection[int] = (),
         surely_absent: Collection[int] = (),
         unfamiliar: bool = False,
-    ) -> "Brief":
+    ) -> Brief:
         vocabulary = reader.vocabulary
         roles, names = vocabulary.roles, vocabulary.names
         # A tag that says there is nothing to find is ignored beside a confirmed finding.

@@ -29,7 +29,7 @@ class Reading:
     evidence: Tensor  # [texts, words + 1, vocabulary] for each word and for the end
 
     @classmethod
-    def from_texts(cls, texts: Sequence[str], words: WordList, decoder: Decoder, memory: Memory) -> "Reading":
+    def from_texts(cls, texts: Sequence[str], words: WordList, decoder: Decoder, memory: Memory) -> Reading:
         ids = [words.encode(token.word for token in tokenize(text)[:MAX_WORDS]) for text in texts]
         read = padded([[START, *own] for own in ids]).to(decoder.word.device)
         return cls(texts, ids, decoder.evidence(decoder(read, memory)))

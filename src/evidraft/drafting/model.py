@@ -216,4 +216,5 @@ class Model(nn.Module):
         for keyword in (*answers.yes, *answers.no):
             states[keyword] = State.CONFIRMED if keyword in answers.yes else State.REJECTED
         probability, vacuity, dissonance = figures.double().round(decimals=DIGITS).tolist()
-        return dict(zip(self.vocabulary.names, map(Opinion, probability, vacuity, dissonance, states), strict=True))
+        found = map(Opinion, probability, vacuity, dissonance, states, strict=True)
+        return dict(zip(self.vocabulary.names, found, strict=True))

@@ -99,7 +99,7 @@ class Study:
         _require("drafted", self.drafted, 1, 10**6)
 
     @classmethod
-    def from_preset(cls, preset: Preset | str) -> "Study":
+    def from_preset(cls, preset: Preset | str) -> Study:
         return PAPER if _member(Preset, preset) == Preset.PAPER else cls()
 
     @property

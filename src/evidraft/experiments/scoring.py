@@ -67,7 +67,7 @@ def text_figures(model: Model, examples: Sequence[Example], writer: Writer) -> d
     return {
         "bleu4": metrics.bleu(written, references)[3],
         "rouge_l": metrics.rouge_l(written, references),
-        "meteor_stem": fmean(map(meteor_stem, texts, captions)),
+        "meteor_stem": fmean(map(meteor_stem, texts, captions, strict=True)),
     }
 
 

@@ -34,7 +34,7 @@ class Intake:
     left_blank: set[str] = field(default_factory=set)  # those whose keywords are none only for an empty cell
     bare: set[str] = field(default_factory=set)  # those that only a folder or an image file gave, and no table
 
-    def extend(self, other: "Intake") -> None:
+    def extend(self, other: Intake) -> None:
         self.cases += other.cases
         self.problems += other.problems
         self.keywords += other.keywords

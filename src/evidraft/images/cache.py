@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -21,8 +20,6 @@ RECIPE = 1  # raise it whenever the same file and encoder would give other featu
 _CHECK = "crc32"  # SQLite does not notice a damaged value. Entries of release 0.2.0 have none.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)  # the last is another table's layout
 _TABLE = "CREATE TABLE IF NOT EXISTS features (digest, encoder, tensors BLOB, PRIMARY KEY (digest, encoder))"
-
-T = TypeVar("T")
 
 
 class FeatureCache:
@@ -74,7 +71,7 @@ def drop_features(path: Path, encoder: EncoderId) -> None:
     _using(path, erase)
 
 
-def _using(path: Path, work: Callable[[sqlite3.Connection], T], may_rebuild: bool = True) -> T | None:
+def _using[T](path: Path, work: Callable[[sqlite3.Connection], T], may_rebuild: bool = True) -> T | None:
     """One transaction. It gives None where the cache is read-only and of no use."""
     writable = is_writable(path)
     try:
@@ -112,7 +109,7 @@ def unpacked(content: bytes, lens: str) -> Features | None:
             return None
         patches = {lens: Patches(*map(parts.pop, Patches._fields))} if "codes" in parts else {}
         return Features(**parts, patches=patches)
-    except (SafetensorError, TypeError, KeyError):
+    except SafetensorError, TypeError, KeyError:
         return None
 
 

@@ -86,7 +86,7 @@ def number(dataset: Dataset, keyword: str) -> float | None:
     try:
         value = dataset.get(keyword)
         found = float(value[0] if isinstance(value, MultiValue) else value)
-    except (TypeError, ValueError, IndexError):
+    except TypeError, ValueError, IndexError:
         return None
     return found if math.isfinite(found) else None
 
@@ -95,7 +95,7 @@ def numbers(dataset: Dataset, keyword: str, count: int) -> tuple[float, ...] | N
     """An element's values. It counts as absent unless it holds `count` numbers."""
     try:
         found = tuple(map(float, dataset.get(keyword)))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return found if len(found) == count and all(map(math.isfinite, found)) else None
 

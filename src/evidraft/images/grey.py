@@ -16,11 +16,11 @@ class Window:
     sigmoid: bool = False
 
     @classmethod
-    def between(cls, low: float, high: float) -> "Window":
+    def between(cls, low: float, high: float) -> Window:
         return cls((low + high) / 2, (high - low) or 1.0)
 
     @classmethod
-    def around(cls, values: np.ndarray) -> "Window":
+    def around(cls, values: np.ndarray) -> Window:
         """For a file that states no window.
 
         A picture that spans a quarter or more of the bits it uses keeps its tones, so that it looks the same saved

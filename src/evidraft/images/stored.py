@@ -33,7 +33,7 @@ class StoredView(NamedTuple):
             return FileState.MISSING
         return FileState.SAME if is_same else FileState.CHANGED
 
-    def restamped(self) -> "StoredView":
+    def restamped(self) -> StoredView:
         """With today's stamp where the file was only touched or copied, so that it need not be read again."""
         stamp = stamp_of(self.path)
         return self._replace(stamp=stamp) if stamp != self.stamp and self.state() == FileState.SAME else self
@@ -51,7 +51,7 @@ def stamp_of(view: Path) -> str | None:
     """It differs after any write: a program can set a file's time of modification back, but not its time of change."""
     try:
         status = file_and_frame(view)[0].stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 

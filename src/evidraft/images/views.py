@@ -25,7 +25,7 @@ class Views:
     def __len__(self) -> int:
         return len(self.summary)
 
-    def select(self, rows: Tensor | slice) -> "Views":
+    def select(self, rows: Tensor | slice) -> Views:
         present = self.present[rows]
         most = int(present.sum(1).max())
         sight = None if self.sight is None else self.sight[rows]

@@ -37,7 +37,7 @@ class Opinions:
     settled: Tensor  # answered, or ruled out by the answer to a rival
     unfamiliar: Tensor  # [cases]
 
-    def without(self, unsure: Tensor) -> "Opinions":
+    def without(self, unsure: Tensor) -> Opinions:
         """With the keywords that the reviewer cannot tell neither asked about nor written."""
         return replace(
             self,

@@ -29,7 +29,7 @@ class Answer:
     qualifiers: tuple[str, ...] = ()  # of a yes: "left", "small", "possible"
 
     @classmethod
-    def from_text(cls, text: str, lexicon: Lexicon) -> "Answer":
+    def from_text(cls, text: str, lexicon: Lexicon) -> Answer:
         """A yes, such as "effusion: left, small". A keyword's name may hold a colon too."""
         cuts = [len(text), *(colon.start() for colon in reversed(list(re.finditer(":", text[:1000]))))]
         cut = next((cut for cut in cuts if lexicon.get(text[:cut].strip())), cuts[-1])
@@ -52,7 +52,7 @@ class Answers:
     denials: tuple[Finding, ...] = ()  # the keywords of `no` that the reviewer's own line gave, to show it understood
 
     @classmethod
-    def from_given(cls, given: Sequence[Answer], reader: Reader, say: str = "", rest_normal: bool = False) -> "Answers":
+    def from_given(cls, given: Sequence[Answer], reader: Reader, say: str = "", rest_normal: bool = False) -> Answers:
         """Refuses answers that contradict each other."""
         said = understand(say, reader) if say.strip() else None
         findings, replies = list(said.findings if said else ()), {reply: set[int]() for reply in Reply}
@@ -84,7 +84,7 @@ class Answers:
         return answers
 
     @classmethod
-    def from_truth(cls, truth: Iterable[int], asked: Iterable[int], rest_normal: bool = False) -> "Answers":
+    def from_truth(cls, truth: Iterable[int], asked: Iterable[int], rest_normal: bool = False) -> Answers:
         """What a reviewer who knows the true keywords answers to these questions."""
         truth, asked = frozenset(truth), frozenset(asked)
         return cls(asked & truth, asked - truth, rest_normal=rest_normal)

@@ -146,7 +146,7 @@ def _resolved(view: Path) -> Path:
     return view_of(resolved(file), frame)
 
 
-def _header(file: Path) -> "Header | None":
+def _header(file: Path) -> Header | None:
     if not is_dicom(file):
         return None
     from evidraft.formats.dicom.header import read_header

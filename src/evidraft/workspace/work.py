@@ -23,7 +23,7 @@ class Work:
     rest_normal: bool = False
 
     @property
-    def feedback(self) -> "Feedback":
+    def feedback(self) -> Feedback:
         return Feedback(self.answers, say=self.say, rest_normal=self.rest_normal)
 
 

@@ -131,14 +131,14 @@ class Workspace:
             self._database(), Format(format), target, organization, self._draft_stored if drafts else None, labels
         )
 
-    def train(self, settings: Settings | None = None, cluster: str | None = None) -> "Trained":
+    def train(self, settings: Settings | None = None, cluster: str | None = None) -> Trained:
         """Trains the next model version from scratch. With a Ray `cluster`'s address, the images are encoded there."""
         engine, settings = self._database(), settings or Settings()
         from evidraft.workspace.models.training import train
 
         return train(self.path, engine, settings, cluster)
 
-    def learn(self, settings: Settings | None = None) -> "Version | None":
+    def learn(self, settings: Settings | None = None) -> Version | None:
         """Updates the live version from what has been reviewed since, or gives None where nothing has.
 
         `settings` count only where there is no version yet.
@@ -157,7 +157,7 @@ class Workspace:
         self._database()
         roll_back(self.path, version)
 
-    def desk(self) -> "Desk":
+    def desk(self) -> Desk:
         """Where cases are handed out, answered and signed. It keeps the live model in memory."""
         engine = self._database()
         from evidraft.workspace.review.desk import Desk
@@ -182,19 +182,19 @@ class Workspace:
     def drop_synonym(self, keyword: str, synonym: str) -> Keyword:
         return drop_synonym(self.path, self._database(), keyword, synonym)
 
-    def wordings(self, create: bool = False) -> "Wordings":
+    def wordings(self, create: bool = False) -> Wordings:
         """Lists, approves, vetoes and edits the wordings and the usual reports. `create` makes the workspace too."""
         from evidraft.workspace.wordings import Wordings
 
         return Wordings(self.path, self._create() if create else self._database())
 
-    def read(self, source: Sources, columns: Mapping[str, str] | None = None) -> "Iterator[Labelled | Problem]":
+    def read(self, source: Sources, columns: Mapping[str, str] | None = None) -> Iterator[Labelled | Problem]:
         """The sections and findings of each case's report, trained or not."""
         from evidraft.workspace.labelling import label
 
         return label(self.path, self._database(), read_sources(source, columns))
 
-    def forget(self, patient: str, issuer: str = "", dry_run: bool = False) -> "Forgotten":
+    def forget(self, patient: str, issuer: str = "", dry_run: bool = False) -> Forgotten:
         """Deletes a patient's cases, history and features, and replaces every version by one trained without them.
 
         Keywords that no other patient has go too. With `dry_run`, it only says what it would delete.
@@ -221,7 +221,7 @@ class Workspace:
         say: str = "",
         rest_normal: bool = False,
         images: str | PathLike[str] | None = None,
-    ) -> "list[Result | Problem]":
+    ) -> list[Result | Problem]:
         """Keywords, questions and drafts for each case, in order. `yes`, `no`, `say` and `rest_normal` hold for all.
 
         `cluster` is the address of a Ray cluster to work on. `resume` is a file that keeps the finished results, so
@@ -241,7 +241,7 @@ class Workspace:
         say: str = "",
         rest_normal: bool = False,
         images: str | PathLike[str] | None = None,
-    ) -> "Iterator[Result | Problem]":
+    ) -> Iterator[Result | Problem]:
         """As `draft`, yielding each result when it is ready."""
         yes, no = ((given,) if isinstance(given, str) else tuple(given) for given in (yes, no))
         found = read_sources(source, columns, images)
@@ -270,7 +270,7 @@ class Workspace:
         writer: Writer | str = Writer.CHECKED,
         columns: Mapping[str, str] | None = None,
         images: str | PathLike[str] | None = None,
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """Scores the live model on a table of labelled cases or else on the test split, or the held-out patients."""
         live = self._live.trained()
         from evidraft.workspace.models.evaluating import evaluate_live
@@ -278,7 +278,7 @@ class Workspace:
         table = None if source is None else read_sources(source, columns, images)
         return evaluate_live(live, self._stored(), table, Writer(writer))
 
-    def _draft_stored(self, stored: Sequence[StoredCase]) -> "Iterator[Result | Problem]":
+    def _draft_stored(self, stored: Sequence[StoredCase]) -> Iterator[Result | Problem]:
         """As the page would draft them, with the answers given so far."""
         live = self._live.trained()
         from evidraft.workspace.models.batch import Drafter
@@ -304,7 +304,7 @@ class Workspace:
             return list(store.cases().values())
 
     @cached_property
-    def _live(self) -> "LiveModel":
+    def _live(self) -> LiveModel:
         engine = self._database()
         from evidraft.workspace.models.live import LiveModel
 

@@ -130,7 +130,7 @@ def test_a_damaged_cache_never_gives_wrong_features_and_fills_again(tmp_path):
         path.write_bytes(content)
         cache.lacking(given)
         found = cache.get(given)
-        assert all(all(map(torch.equal, found[digest][:3], given[digest])) for digest in found)
+        assert all(all(map(torch.equal, found[digest][:3], given[digest], strict=True)) for digest in found)
         cache.put(given)
         assert cache.get(given).keys() == given.keys()
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from evidraft.workspace.models.versions import Version
 
 
-def show_result(result: "Result", out: TextIO | None = None) -> None:
+def show_result(result: Result, out: TextIO | None = None) -> None:
     from evidraft.drafting.results import OWN_WRITER
 
     console = Console(file=out)
@@ -49,7 +49,7 @@ def show_result(result: "Result", out: TextIO | None = None) -> None:
     console.print()
 
 
-def show_findings(labelled: "Labelled") -> None:
+def show_findings(labelled: Labelled) -> None:
     parts = (f"{f.keyword} ({', '.join(dict.fromkeys([f.status.value, *f.qualifiers]))})" for f in labelled.findings)
     print(plain(f"{labelled.id}: {'; '.join(parts) or 'no findings'}").plain)
 
@@ -61,7 +61,7 @@ def show_rows(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     Console().print(table if rows else "There are none.")
 
 
-def show_versions(versions: "list[Version]") -> None:
+def show_versions(versions: list[Version]) -> None:
     table = table_of("Version", "Made (UTC)", "Outcome", "Cases", "F1", "ROUGE-L", "Keys", text_columns=3)
     for version in versions:
         record, quality = version.record, version.record.quality
@@ -75,7 +75,7 @@ def show_versions(versions: "list[Version]") -> None:
     Console().print(table if versions else "There is no model yet.")
 
 
-def show_demo(demo: "Demo") -> None:
+def show_demo(demo: Demo) -> None:
     from evidraft.cli.display.evaluation import show_evaluation
 
     console = Console()
@@ -103,7 +103,7 @@ def show_demo(demo: "Demo") -> None:
     )
 
 
-def _marked(draft: "Draft") -> Text:
+def _marked(draft: Draft) -> Text:
     text = Text("\n").join(map(plain, draft.text.split("\n")))
     for span in draft.spans:
         if span.state in ("predicted", "absent"):

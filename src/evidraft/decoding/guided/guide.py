@@ -46,7 +46,7 @@ class DMMCS:
     embedding: str = EMBEDDING
 
     @classmethod
-    def fit(cls, captions: Sequence[str], tags: Sequence[Sequence[str]], embedding: str = EMBEDDING) -> "DMMCS":
+    def fit(cls, captions: Sequence[str], tags: Sequence[Sequence[str]], embedding: str = EMBEDDING) -> DMMCS:
         """`tags[i]` are the tags of `captions[i]`. `embedding` is a Hugging Face name or a folder."""
         texts = list(map(affirmed_words, captions))
         guide, holders = cls({}, {}, {}, str(embedding)), Counter(word for text in texts for word in set(text))
@@ -73,16 +73,16 @@ class DMMCS:
         Path(path).write_text(json.dumps({"format": FORMAT, **asdict(self)}, indent=1), encoding="utf-8")
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "DMMCS":
+    def load(cls, path: str | PathLike[str]) -> DMMCS:
         try:
             stored = json.loads(Path(path).read_bytes())
             if stored["format"] > FORMAT:
                 raise EvidraftError(f"{path} was written by a newer evidraft: upgrade to use it")
             return cls(stored["mmcs"], stored["stand_ins"], stored.get("mcs", {}), stored.get("embedding", EMBEDDING))
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise EvidraftError(f"{path} is missing, or was not saved by DMMCS.save") from None
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The tags sorted by MMCS. `savefig` writes it to a file."""
         from evidraft.decoding.guided.plot import plot_tags
 

@@ -22,7 +22,7 @@ _BEFORE_A_NOUN = english.ARTICLES | attributes.DETAILS | {"also", "some", "again
 class _Prefix:
     """A run of tokens that begins at least one phrase."""
 
-    following: dict[int, "_Prefix"] = field(default_factory=dict)
+    following: dict[int, _Prefix] = field(default_factory=dict)
     begun: dict[int, Part] = field(default_factory=dict)
     completes: frozenset[int] = frozenset()
 

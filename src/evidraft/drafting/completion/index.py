@@ -86,10 +86,10 @@ class ReportIndex:
     def tagged(self) -> Iterator[tuple[str, np.ndarray]]:
         return ((keyword, np.array(reports, np.intc)) for keyword, reports in self._tagged.items())
 
-    def arrays(self) -> "Arrays":
+    def arrays(self) -> Arrays:
         return self._frozen(self.changes)
 
-    def _freeze(self, _changes: int) -> "Arrays":
+    def _freeze(self, _changes: int) -> Arrays:
         order = sorted(range(NUMBER + 1, len(self.words)), key=self.words.__getitem__)
         text, report, live, shared = (np.array(own) for own in (self._text, self._report_at, self._live, self._shared))
         spaced = np.array([word[0] == " " or word == "<number>" for word in self.words], float)

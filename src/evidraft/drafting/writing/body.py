@@ -59,7 +59,7 @@ class Assembler:
         covered = frozenset().union(*(line.topics for line in lines))
         coverage = COVERAGE * sum(layout.topics.get(topic, 0) for topic in covered)
         familiar = FAMILIAR * sum(self._familiarity(layout.outline, line) for line in cover)
-        flow = sum(map(self._flow, [None, *lines], [*lines, None]))
+        flow = sum(map(self._flow, [None, *lines], [*lines, None], strict=True))
         return lines, layout.score + sum(line.score for line in cover) + coverage + flow + familiar
 
     def _familiarity(self, outline: Outline | None, line: Line) -> float:

@@ -127,7 +127,7 @@ class Lines:
         last, change = notes.apart_from_change(findings[-1])
         last, sequel = self._sequel(last, pattern)
         own = [self._unnamed(f, m.wording) for f, m in zip((*findings[:-1], last), pattern.meanings, strict=True)]
-        if not all(map(self._suits, keywords, own, (meaning.wording for meaning in pattern.meanings))):
+        if not all(map(self._suits, keywords, own, (meaning.wording for meaning in pattern.meanings), strict=True)):
             return None
         if (filled := fill(pattern, own, self._book.places)) is None:
             return None

@@ -35,7 +35,7 @@ class ShowAndTell(nn.Module):
     def look(self, seen: Tensor) -> tuple[Tensor, Tensor]:
         return self.lstm(self.image(self.dropout(seen.mean(1, keepdim=True))))[1]
 
-    def steps(self, seen: Tensor) -> "LSTMSteps":
+    def steps(self, seen: Tensor) -> LSTMSteps:
         return LSTMSteps(self, seen)
 
 

@@ -115,7 +115,7 @@ def _xml_files(source: Path) -> Iterator[tuple[str, bytes]]:
                     raise TableError(f"{source}: unpacked, it is over the limit of {MOST_BYTES // 2**20} MiB")
                 if member.isfile() and Path(member.name).match("[!.]*.xml") and (file := archive.extractfile(member)):
                     yield member.name, file.read()
-    except (tarfile.TarError, EOFError, zlib.error):
+    except tarfile.TarError, EOFError, zlib.error:
         raise TableError(f"{source}: not a whole tar archive; download it again") from None
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from pydicom import Dataset
 
@@ -30,7 +30,6 @@ from evidraft.images.dicom import (
 from evidraft.reading.vocabulary import Role
 
 Facts = tuple[tuple[str, str], ...]
-T = TypeVar("T", bound=Hashable)
 
 LEAST_COSINE = 0.85  # a slice tilted by more than about 32 degrees from every plane is oblique
 _MODALITIES = {
@@ -138,7 +137,7 @@ def agreed(facts: Iterable[Facts]) -> Facts:
     return tuple(fact for fact in first if all(fact in other for other in others))
 
 
-def _shared(value: T) -> T:
+def _shared[T: Hashable](value: T) -> T:
     """One object for a value that thousands of slices repeat."""
     return cast(T, _first_of(value))
 
@@ -171,7 +170,7 @@ def _slice(dataset: Dataset, index: int, modality: str) -> Slice:
         exact = (b * f - c * e, c * d - a * f, a * e - b * d)
         normal = _shared(tuple(round(own, 3) for own in exact))
         if position := numbers(of_frame(dataset, index, "PlanePositionSequence"), "ImagePositionPatient", 3):
-            depth = round(sum(map(operator.mul, exact, position)), 2)
+            depth = round(sum(map(operator.mul, exact, position, strict=True)), 2)
     content = of_frame(dataset, index, "FrameContentSequence")
     times = (number(content, keyword) for keyword in ("TemporalPositionIndex", "TemporalPositionIdentifier"))
     return Slice(normal, depth, _contrast(dataset, index) if modality == "MR" else (), next(filter(None, times), 0))

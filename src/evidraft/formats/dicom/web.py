@@ -163,7 +163,7 @@ class Client:
             ) from None
         except requests.Timeout:
             raise NoAnswerError(f"{self._host} did not answer within {self._server.timeout:g} s") from None
-        except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+        except requests.ConnectionError, requests.exceptions.ChunkedEncodingError:
             raise NoAnswerError(f"{self._host} cannot be reached, or broke off its answer") from None
         except Exception:  # whatever the client and pydicom raise for a web page or damaged data
             raise ServerError(f"{self._host} answered with something that is not DICOMweb") from None

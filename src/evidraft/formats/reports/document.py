@@ -44,7 +44,7 @@ class Document:
     vocabulary: Vocabulary
     findings: tuple[Sourced, ...] = ()
     used_for: Split | None = None
-    earlier: tuple["Document", ...] = ()  # the signed reports that it replaces, oldest first
+    earlier: tuple[Document, ...] = ()  # the signed reports that it replaces, oldest first
 
     @property
     def verified(self) -> bool:

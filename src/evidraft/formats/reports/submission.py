@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MOST_CONCEPTS = 100  # the evaluator's limit for one image
 
 
-def write_submission(path: Path, results: Sequence["Result"], task: Submission, keywords: Sequence[Keyword]) -> None:
+def write_submission(path: Path, results: Sequence[Result], task: Submission, keywords: Sequence[Keyword]) -> None:
     """Its cells are not guarded against spreadsheets: they are scored as they stand."""
     ids = [Path(r.id).stem if r.id.lower().endswith(PICTURE_SUFFIXES) else r.id for r in results]
     if twice := [name for name, count in Counter(ids).items() if count > 1]:
@@ -44,7 +44,7 @@ def write_submission(path: Path, results: Sequence["Result"], task: Submission, 
     save(path, text.getvalue().encode())
 
 
-def _concepts(result: "Result", cuis: dict[str, str]) -> str:
+def _concepts(result: Result, cuis: dict[str, str]) -> str:
     ranked = sorted(result.keywords.items(), key=lambda item: -item[1].probability)
     held = [cuis[name] for name, opinion in ranked if name in cuis and opinion.state in ("confirmed", "predicted")]
     return ";".join(list(dict.fromkeys(held))[:MOST_CONCEPTS])

@@ -28,13 +28,13 @@ class EncoderId:
         """Two encoders with one key make the same of a picture."""
         return f"{self.revision}@{self.side}" if self.side else self.revision
 
-    def within(self, folder: Path) -> "EncoderId":
+    def within(self, folder: Path) -> EncoderId:
         """A tuned network moves with its workspace, so a model version does not record where that is."""
         is_tuned = self.side and self.name.startswith(TUNED) and "/" not in self.name
         return replace(self, name=str(folder.absolute() / self.name)) if is_tuned else self
 
     @classmethod
-    def from_name(cls, name: str) -> "EncoderId":
+    def from_name(cls, name: str) -> EncoderId:
         if Path(name).is_dir():
             found = Checkpoint.from_folder(Path(name).resolve())
             name, state = str(found.folder), _digest(found)

@@ -29,7 +29,7 @@ class Checkpoint:
     part: str
 
     @classmethod
-    def from_folder(cls, folder: Path) -> "Checkpoint":
+    def from_folder(cls, folder: Path) -> Checkpoint:
         """Of a model that comes in both layouts, it is that of transformers."""
         names = _weight_files(folder)
         if not names:

@@ -16,7 +16,7 @@ class Patches(NamedTuple):
     step: Tensor  # [width]
 
     @classmethod
-    def from_map(cls, features: Tensor) -> "Patches":
+    def from_map(cls, features: Tensor) -> Patches:
         """`features` is [side, side, width]. An odd width gets one more channel, of zeros."""
         features = torch.nn.functional.pad(features, (0, features.shape[2] % 2))
         least, most = features.flatten(0, 1).aminmax(dim=0)

@@ -148,7 +148,7 @@ def _read_safetensors(path: Path, prefix: str) -> dict[str, Tensor]:
 def _read_torch(path: Path, prefix: str) -> dict[str, Tensor]:
     try:
         stored = torch.load(path, "cpu", weights_only=True)
-    except (pickle.UnpicklingError, EOFError):
+    except pickle.UnpicklingError, EOFError:
         raise ValueError(f"{path.name} is damaged, or holds more than tensors and so might run code") from None
     return {name: weight for name, weight in dict(stored).items() if name.startswith(prefix)}
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -22,8 +21,6 @@ FEW_KEYWORDS = 32  # with more, an update rehearses fewer cases, so that it take
 MOST_VIEWS = 8  # of a case in one step
 STANDARD_VIEWS = 64
 RARITY = 0.5  # a keyword that is a hundred times rarer weighs ten times as much where it holds
-
-T = TypeVar("T")
 
 
 class Objective:
@@ -81,6 +78,6 @@ def fit_sight(
         )
 
 
-def some_of(items: Sequence[T], most: int) -> list[T]:
+def some_of[T](items: Sequence[T], most: int) -> list[T]:
     """By torch's generator."""
     return [items[at] for at in torch.randperm(len(items))[:most].tolist()]

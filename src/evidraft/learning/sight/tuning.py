@@ -53,7 +53,7 @@ def tune(
     with torch.no_grad():
         width = patch_map(tower(pictures[:1].float()).last).shape[1]
     head = _Head(len(objective.keywords), width)
-    both = nn.ModuleList([tower.to(memory_format=torch.channels_last), head]).to(device)  # type: ignore[call-overload]
+    both = nn.ModuleList([tower.to(memory_format=torch.channels_last), head]).to(device)
 
     def loss(rows: Tensor) -> Tensor:
         frozen.eval()

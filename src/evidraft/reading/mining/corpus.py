@@ -4,12 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from evidraft.reading.language.tokens import words_of
 from evidraft.settings import MIN_PATIENTS
-
-T = TypeVar("T", bound=Hashable)
 
 MOST_REPORTS = 20_000  # that are held in their parsed form
 _PLACEHOLDER = re.compile(
@@ -38,7 +35,7 @@ def even_sample(reports: Sequence[TaggedText]) -> Sequence[TaggedText]:
     return reports[:: len(reports) // MOST_REPORTS + 1]
 
 
-def count_patients(uses: Iterable[tuple[str, T]], at_least: int = MIN_PATIENTS) -> dict[T, int]:
+def count_patients[T: Hashable](uses: Iterable[tuple[str, T]], at_least: int = MIN_PATIENTS) -> dict[T, int]:
     """From (patient, thing) pairs, the things that enough patients share, with their number, commonest first."""
     patients: defaultdict[T, set[str]] = defaultdict(set)
     for patient, thing in uses:
@@ -58,5 +55,5 @@ def shared_words(reports: Iterable[TaggedText]) -> dict[str, int]:
     return _commonest(counts.items(), MIN_PATIENTS)
 
 
-def _commonest(counts: Iterable[tuple[T, int]], at_least: int) -> dict[T, int]:
+def _commonest[T: Hashable](counts: Iterable[tuple[T, int]], at_least: int) -> dict[T, int]:
     return dict(sorted((count for count in counts if count[1] >= at_least), key=lambda count: -count[1]))

@@ -101,9 +101,8 @@ class Drafter:
         return replace(result, drafts=[draft, *(own for own in result.drafts if own.text != draft.text)][:DRAFTS])
 
     def _drafted(self, cases: Sequence[Case], answers: Sequence[Answers | EvidraftError]) -> list[Result | Problem]:
-        queries = list(
-            map(partial(_query, is_trained=bool(self.model.version)), cases, views_of(cases, self.extractor), answers)
-        )
+        query = partial(_query, is_trained=bool(self.model.version))
+        queries = list(map(query, cases, views_of(cases, self.extractor), answers, strict=True))
         with _collector_paused():
             results = iter(self.model.draft([query for query in queries if isinstance(query, Query)], self.writer))
         return [

@@ -34,12 +34,12 @@ class Pretrained:
         return Path(self.model).name + (" (tuned)" if self.adapter else "")
 
     @property
-    def author(self) -> "Author":
+    def author(self) -> Author:
         return _author(self.model, self.revision, self.adapter)
 
 
 @lru_cache(maxsize=1)
-def _author(model: str, revision: str | None, adapter: Path | None) -> "Author":
+def _author(model: str, revision: str | None, adapter: Path | None) -> Author:
     from evidraft.drafting.pretrained.writer import Author
 
     return Author(_source(model, revision), adapter)
@@ -73,7 +73,7 @@ class Writers:
             return Pretrained(str(stored["model"]), adapter, int(stored["sentences"]), stored.get("revision"))
         except FileNotFoundError:
             return None
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise WorkspaceError(f"{self._folder / CHOICE} is damaged: run `evidraft writer use` or `remove`") from None
 
     def use(self, model: str | PathLike[str]) -> Pretrained:

@@ -124,7 +124,7 @@ class CaseIndex:
 
 def widened(array: np.ndarray, *shape: int) -> np.ndarray:
     """The array with zeros added, so that it is at least this long on its first axes."""
-    wanted = (*map(max, shape, array.shape), *array.shape[len(shape) :])
+    wanted = (*map(max, shape, array.shape, strict=False), *array.shape[len(shape) :])
     if wanted == array.shape:
         return array
     wider = np.zeros(wanted, array.dtype)

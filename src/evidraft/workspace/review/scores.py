@@ -126,7 +126,7 @@ class Scorer:
         if not (rows and seen[rows[0]]):
             return []
         likeness = torch.from_numpy(self._likeness)
-        nearest = (likeness @ likeness[rows[0]])[others].topk(min(count, len(others))).indices
+        nearest = (likeness @ likeness[rows[0]])[torch.from_numpy(others)].topk(min(count, len(others))).indices
         return self._index.refs_of(others[nearest.numpy()])
 
     def usual_grid(self, suggester: Suggester) -> Tensor | None:

@@ -46,7 +46,7 @@ class TextIndex:
             matching &= holding
         return matching
 
-    def _texts_holding(self, word: str) -> "list[array[int]]":
+    def _texts_holding(self, word: str) -> list[array[int]]:
         if len(word) == 1:
             return [self._texts_with_character.get(word, array("i"))]
         blocks = (block for block in self._blocks if word in block)

@@ -84,13 +84,13 @@ class WriterProcess:
             return None
 
 
-def _start() -> "subprocess.Popen[bytes]":
+def _start() -> subprocess.Popen[bytes]:
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
     # A library's message could quote the prompt, so none reaches the server's log.
     return subprocess.Popen(command, env=on_half_the_cores(), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
 
-def _exchange(process: "subprocess.Popen[bytes]", job: Job) -> Written | None:
+def _exchange(process: subprocess.Popen[bytes], job: Job) -> Written | None:
     assert process.stdin and process.stdout
     with suppress(OSError, ValueError):
         process.stdin.write(_JOB.dump_json(job) + b"\n")
@@ -99,7 +99,7 @@ def _exchange(process: "subprocess.Popen[bytes]", job: Job) -> Written | None:
     return None
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
+def _stop(process: subprocess.Popen[bytes]) -> None:
     process.kill()
     process.communicate()
 

@@ -54,7 +54,7 @@ class StoredCase:
 
     @property
     def views(self) -> list[StoredView]:
-        return list(map(StoredView, self.case.images, self.digests, self.stamps or repeat(None)))
+        return list(map(StoredView, self.case.images, self.digests, self.stamps or repeat(None), strict=False))
 
     def with_caption(self) -> Case:
         return replace(self.case, caption=self.spooled[0].read(self.spooled[1]).decode()) if self.spooled else self.case
@@ -63,7 +63,7 @@ class StoredCase:
         """Names the first view whose file is there, and is no longer the one that was imported."""
         return next((view.fault() for view in self.views if view.state() == FileState.CHANGED), None)
 
-    def sampled(self) -> "StoredCase":
+    def sampled(self) -> StoredCase:
         """With only the views that the model sees."""
         if not self.case.stacks:
             return self
