@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --constraint constraints.txt
 
 .PHONY: demo test lint install browser
 
@@ -24,7 +24,8 @@ browser:
 install: .venv/installed
 
 .venv/product: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
 	$(PIP) --editable .
 	touch $@
 

@@ -1,4 +1,6 @@
 import socket
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import pytest
@@ -59,3 +61,9 @@ def test_tuning_changes_no_result():
     with torch.no_grad():
         before = network(x.permute(2, 1, 0))
         torch.testing.assert_close(tuned_for_inference(network)(x.permute(2, 1, 0)), before)
+
+
+def test_a_mirrors_wait_of_decades_is_cut_to_what_the_hub_client_can_count(monkeypatch):
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "1500000000")
+    program = "import evidraft, huggingface_hub.constants as hub; print(hub.HF_HUB_ETAG_TIMEOUT)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "86400\n"

@@ -39,7 +39,8 @@ def ratio(part: np.ndarray, whole: np.ndarray) -> Estimate | None:
         return None
     if np.quantile(whole[1:], 0.025) <= 0:
         return Estimate(float(part[0] / whole[0]))
-    return over_resamples(part[whole > 0] / whole[whole > 0])
+    gains = whole > 0
+    return over_resamples(part[gains] / whole[gains])
 
 
 def patient_counts(test_sets: Sequence[Sequence[str]]) -> list[np.ndarray]:

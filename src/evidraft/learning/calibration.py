@@ -62,7 +62,8 @@ def calibrate(predictor: KeywordPredictor, held_out: Sequence[Example]) -> None:
     patients = np.broadcast_to(numbers[:, None], holds.shape)
     for role in Role:
         columns = predictor.vocabulary.with_role(role)
-        p, y, who = (values[:, columns][guessed[:, columns]] for values in (chance, holds, patients))
+        own = guessed[:, columns]
+        p, y, who = (values[:, columns][own] for values in (chance, holds, patients))
         predictor.presence_bar[columns] = sureness_bar(p, y, who, PRECISION_TO_ASSERT)
         predictor.absence_bar[columns] = sureness_bar(1 - p, ~y, who, PRECISION_TO_DENY)
 

@@ -1,7 +1,7 @@
 """Training the decoder (Eq. 15), and fitting DMMCS to it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 import torch
@@ -78,8 +78,8 @@ def fit_tags(model: Model, examples: Sequence[Example]) -> None:
 
 def word_vectors(captions: Iterable[Sequence[int]], words: int) -> Tensor:
     """Unit vectors from the archive's own co-occurrences: the SVD of positive pointwise mutual information."""
-    counts, remaining = sparse.csr_array((words, words)), iter(captions)
-    while some := list(islice(remaining, COUNTED_AT_ONCE)):
+    counts = sparse.csr_array((words, words))
+    for some in batched(captions, COUNTED_AT_ONCE, strict=False):
         counts += _cooccurrences(some, words)
     counts = (counts + counts.T).tocoo()
     totals = counts.sum(1)

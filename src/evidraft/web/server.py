@@ -1,7 +1,6 @@
 """Running the application."""
 
 import gc
-import os
 import socket
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ import torch
 import uvicorn
 
 from evidraft.errors import EvidraftError
+from evidraft.parallel import HALF_THE_CORES
 from evidraft.web.app import create_app
 from evidraft.web.guard import LOOPBACK, Access
 from evidraft.workspace import Workspace
@@ -29,7 +29,7 @@ def serve(
     except OSError as error:
         raise EvidraftError(f"cannot listen on {host}, port {port}: {error.strerror}; see --port") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small reply waits 40 ms for an ACK
-    torch.set_num_threads(max(1, (os.cpu_count() or 1) // 2))  # the other half is for updates
+    torch.set_num_threads(HALF_THE_CORES)  # the other half is for updates
     app = create_app(workspace, access, learn_every, encoder)
     gc.freeze()  # or each full collection would stall a request while it goes through torch and the worklist
     gc.set_threshold(YOUNG_OBJECTS)

@@ -102,7 +102,9 @@ class ReportIndex:
         arrays = self.arrays()
         if len(context) == 1:
             places = self.places(context[0])
-            return places[arrays.live[arrays.report[places]] > 0] + 1
+            reports = arrays.report[places]  # mypy takes a minute over these three lines as one expression
+            stands = arrays.live[reports] > 0
+            return places[stands] + 1
         places = self.after(context[1:])
         return places[arrays.text[places - len(context)] == context[0]] if len(places) else places
 
