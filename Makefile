@@ -2,6 +2,9 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PIP := $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --constraint constraints.txt
 
+# uv leaves compiling to the first import. If its result were not kept, every start would take seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install browser
 
 demo: .venv/product

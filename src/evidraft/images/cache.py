@@ -57,6 +57,8 @@ def keep_features(path: Path, digests: Collection[str]) -> None:
         cache.execute("PRAGMA secure_delete = ON")
         others = [row for row in cache.execute("SELECT DISTINCT digest FROM features") if row[0] not in digests]
         cache.executemany("DELETE FROM features WHERE digest = ?", others)
+        cache.commit()
+        cache.execute("VACUUM")  # a page keeps stale copies of the rows that were once moved out of it
 
     _using(path, erase)
 

@@ -117,6 +117,15 @@ def test_a_full_disk_is_named_and_loses_nothing(small, hasty, monkeypatch):
     assert workspace.train(hasty).model == 2
 
 
+def test_no_trace_stays_of_the_features_that_are_not_kept(tmp_path):
+    path, view = tmp_path / "features.sqlite", Features(*torch.ones(3, 8).bfloat16())
+    digests = [f"{'kept' if n % 2 else 'gone'}-{n:059}" for n in range(400)]
+    FeatureCache(path, EncoderId("name", "revision")).put(dict.fromkeys(digests, view))
+    keep_features(path, set(digests[1::2]))
+    assert b"gone-" not in path.read_bytes()
+    assert FeatureCache(path, EncoderId("name", "revision")).lacking(digests) == set(digests[::2])
+
+
 def test_a_damaged_cache_never_gives_wrong_features_and_fills_again(tmp_path):
     path, generator = tmp_path / "a #?.sqlite", random.Random(0)
     cache = FeatureCache(path, EncoderId("name", "revision"))
@@ -130,7 +139,7 @@ def test_a_damaged_cache_never_gives_wrong_features_and_fills_again(tmp_path):
         path.write_bytes(content)
         cache.lacking(given)
         found = cache.get(given)
-        assert all(all(map(torch.equal, found[digest][:3], given[digest], strict=True)) for digest in found)
+        assert all(all(map(torch.equal, found[digest][:3], given[digest][:3], strict=True)) for digest in found)
         cache.put(given)
         assert cache.get(given).keys() == given.keys()
 

@@ -106,7 +106,6 @@ def _capture(view: Path, digest: str, number: int, study: Dataset) -> Dataset:
     capture = hd.sc.SCImage(
         pixel_array=pixels[..., 0] if is_grey else pixels,
         photometric_interpretation="MONOCHROME2" if is_grey else "RGB",
-        bits_allocated=8,
         coordinate_system="PATIENT",
         patient_orientation=("L", "F"),
         study_instance_uid=study.StudyInstanceUID,
