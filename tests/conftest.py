@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from evidraft import Settings, Workspace
+from evidraft.cases import is_held_out
 from evidraft.cli import main
 from evidraft.demo import synthetic_cases
 from evidraft.demo.reports import KEYWORDS
@@ -31,6 +32,13 @@ def quick_settings():
 def phantoms(tmp_path_factory):
     """Labelled cases with images: the first 200 are learned from, and the rest are new."""
     return [case for case, _ in synthetic_cases(tmp_path_factory.mktemp("phantoms"), 212, seed=0)]
+
+
+@pytest.fixture(scope="session")
+def few_cases(phantoms):
+    """Forty to learn from, and then just enough held-out ones to judge a lens."""
+    held_out = [case for case in phantoms[:200] if is_held_out(case.patient)]
+    return [case for case in phantoms[:200] if case not in held_out][:40] + held_out[:12]
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,6 @@ import torch
 from private_network import served_privately
 
 from evidraft import Workspace
-from evidraft.cases import is_held_out
 from evidraft.cluster import RETRIES
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import EncoderId
@@ -113,14 +112,15 @@ def test_a_batch_that_kills_its_worker_is_retried_but_not_for_ever(ray, tmp_path
     assert (tmp_path / "attempts").read_text() == "." * attempts
 
 
-def test_a_model_with_lenses_is_trained_and_run_by_the_workers(ray, trained, phantoms, quick_settings, table, tmp_path):
-    held_out = [case for case in phantoms[:200] if is_held_out(case.patient)]
-    cases, workspace = [c for c in phantoms[:40] if c not in held_out] + held_out[:12], Workspace(tmp_path / "lenses")
-    workspace.import_cases(cases)
+def test_a_model_with_lenses_is_trained_and_run_by_the_workers(
+    ray, trained, few_cases, phantoms, quick_settings, table, tmp_path
+):
+    workspace = Workspace(tmp_path / "lenses")
+    workspace.import_cases(few_cases)
     assert ray.run("-c", TRAIN, workspace.path, quick_settings.encoder, ADDRESS) == "False\n"
     encoder = EncoderId.from_name(quick_settings.encoder)
     remote, local = (FeatureCache(own.path / "features.sqlite", encoder) for own in (workspace, trained))
-    digests = [file_digest(case.images[0]) for case in cases]
+    digests = [file_digest(case.images[0]) for case in few_cases]
     assert not remote.lacking(digests)
     torch.testing.assert_close(remote.get(digests), local.get(digests))
 

@@ -11,7 +11,6 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from evidraft import EvidraftError, Settings, Workspace
-from evidraft.cases import is_held_out
 from evidraft.images.encoder import Encoder, EncoderId
 from evidraft.images.pixels import read_shown
 from evidraft.learning import loop
@@ -36,12 +35,6 @@ def brief(quick_settings):
     return replace(quick_settings, quick=False, keyword_network=once, decoder=once, **small)
 
 
-@pytest.fixture(scope="module")
-def cases(phantoms):
-    held_out = [case for case in phantoms[:200] if is_held_out(case.patient)]
-    return [case for case in phantoms[:200] if case not in held_out][:40] + held_out[:12]
-
-
 def imported(folder, cases, trained):
     workspace = Workspace(folder)
     workspace.import_cases(cases)
@@ -50,8 +43,8 @@ def imported(folder, cases, trained):
 
 
 @pytest.fixture(scope="module")
-def seeing(tmp_path_factory, cases, trained, brief):
-    workspace = imported(tmp_path_factory.mktemp("seeing"), cases, trained)
+def seeing(tmp_path_factory, few_cases, trained, brief):
+    workspace = imported(tmp_path_factory.mktemp("seeing"), few_cases, trained)
     picks = workspace.train(brief).picks
     assert [str(pick).partition(":")[0] for pick in picks] == [
         "Kept facebook/dinov2-small at 70 px",
@@ -82,9 +75,9 @@ def test_a_moved_workspace_drafts_the_same_and_its_updates_share_the_tuned_netwo
 
 
 def test_interrupted_tuning_resumes_and_ends_with_the_same_weights(
-    seeing, cases, trained, brief, tmp_path, monkeypatch
+    seeing, few_cases, trained, brief, tmp_path, monkeypatch
 ):
-    workspace, save, saved = imported(tmp_path, cases, trained), lenses.save, []
+    workspace, save, saved = imported(tmp_path, few_cases, trained), lenses.save, []
 
     def interrupted(file, content):
         save(file, content)
@@ -111,20 +104,20 @@ def test_a_light_model_runs_the_tuned_network_alone(moved, brief, phantoms):
         replace(brief, light=True)
 
 
-def test_forgetting_a_patient_removes_the_network_that_was_tuned_on_them(moved, cases):
+def test_forgetting_a_patient_removes_the_network_that_was_tuned_on_them(moved, few_cases):
     [before] = moved.path.glob("models/tuned-*")
     revision = EncoderId.from_name(str(before)).revision.encode()
     assert revision in (moved.path / "features.sqlite").read_bytes()
-    assert moved.forget(cases[0].patient).model == 2
+    assert moved.forget(few_cases[0].patient).model == 2
     [after] = moved.path.glob("models/tuned-*")
     assert after != before and revision not in (moved.path / "features.sqlite").read_bytes()
 
 
 def test_a_lens_that_does_not_pay_or_cannot_be_had_is_left_out_and_never_run(
-    cases, trained, brief, tmp_path, monkeypatch
+    few_cases, trained, brief, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(mixing, "CHANCE_GAIN", math.inf)
-    workspace, empty = imported(tmp_path / "workspace", cases, trained), tmp_path / "empty"
+    workspace, empty = imported(tmp_path / "workspace", few_cases, trained), tmp_path / "empty"
     empty.mkdir()
     close, tuned = workspace.train(replace(brief, close=replace(brief.close, network=str(empty)))).picks
     assert not close.kept and "holds no encoder weights" in close.reason
@@ -132,8 +125,8 @@ def test_a_lens_that_does_not_pay_or_cannot_be_had_is_left_out_and_never_run(
     assert len(load_version(workspace.path / "models", 1).description.encoders) == 1
 
 
-def test_a_small_archive_is_not_kept_waiting_for_what_cannot_be_judged(cases, trained, brief, tmp_path):
-    picks = imported(tmp_path, cases[:43], trained).train(brief).picks
+def test_a_small_archive_is_not_kept_waiting_for_what_cannot_be_judged(few_cases, trained, brief, tmp_path):
+    picks = imported(tmp_path, few_cases[:43], trained).train(brief).picks
     assert [pick.reason[:31] for pick in picks] == ["3 held-out patients are too few"] * 2
 
 
