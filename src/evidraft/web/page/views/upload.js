@@ -83,7 +83,7 @@ async function filesIn(entry) {
   if (entry.isFile) return [{ name: entry.fullPath.slice(1), file: await asked(entry.file.bind(entry)) }];
   const reader = entry.createReader();
   const found = [];
-  for (let some = await asked(reader.readEntries.bind(reader)); some.length; ) {
+  for (let some = await asked(reader.readEntries.bind(reader)); some.length;) {
     found.push(...(await Promise.all(some.map(filesIn))).flat());
     some = await asked(reader.readEntries.bind(reader));
   }
