@@ -1,10 +1,13 @@
 """Shared fixtures. All cases are synthetic, and the encoder is a real, small, pretrained one."""
 
 import csv
+import gc
+import pickle
 import shutil
 from dataclasses import replace
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from evidraft import Settings, Workspace
@@ -16,6 +19,7 @@ from evidraft.formats.tables import write_keywords
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # as the command line does
 
 
 @pytest.fixture(scope="session")
@@ -29,9 +33,32 @@ def quick_settings():
 
 
 @pytest.fixture(scope="session")
-def phantoms(tmp_path_factory):
+def hasty_settings(quick_settings):
+    """For the tests to which it does not matter how well the networks have learned."""
+    once = replace(quick_settings.decoder, epochs=1)
+    return replace(quick_settings, keyword_network=once, decoder=once)
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory, worker_id):
+    """What `make(folder)` gives. Only the first of the run's processes to ask has to make it."""
+    root = tmp_path_factory.getbasetemp()
+
+    def once(name, make):
+        folder = (root if worker_id == "master" else root.parent) / name
+        with FileLock(folder.with_suffix(".lock")):
+            if not (made := folder.with_suffix(".made")).exists():
+                folder.mkdir()
+                made.write_bytes(pickle.dumps(make(folder)))
+            return pickle.loads(made.read_bytes())
+
+    return once
+
+
+@pytest.fixture(scope="session")
+def phantoms(once):
     """Labelled cases with images: the first 200 are learned from, and the rest are new."""
-    return [case for case, _ in synthetic_cases(tmp_path_factory.mktemp("phantoms"), 212, seed=0)]
+    return once("phantoms", lambda folder: [case for case, _ in synthetic_cases(folder, 212, seed=0)])
 
 
 @pytest.fixture(scope="session")
@@ -42,14 +69,18 @@ def few_cases(phantoms):
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory, phantoms, quick_settings):
+def trained(once, tmp_path_factory, phantoms, quick_settings):
     """A trained workspace that tests only read."""
-    folder = tmp_path_factory.mktemp("trained")
-    write_keywords(folder / "keywords.csv", KEYWORDS)
-    workspace = Workspace(folder / "workspace")
-    workspace.import_cases(phantoms[:200], folder / "keywords.csv")
-    workspace.train(quick_settings)
-    return workspace
+
+    def train(folder):
+        write_keywords(folder / "keywords.csv", KEYWORDS)
+        workspace = Workspace(folder / "workspace")
+        workspace.import_cases(phantoms[:200], folder / "keywords.csv")
+        workspace.train(quick_settings)
+        workspace.back_up(folder / "copy")
+        return folder / "copy"
+
+    return Workspace(shutil.copytree(once("trained", train), tmp_path_factory.mktemp("trained") / "workspace"))
 
 
 @pytest.fixture

@@ -1,22 +1,18 @@
 """A real Ray with two workers. It gets a network of its own, since it listens everywhere and probes for a cloud."""
 
 import json
-import re
 import secrets
-import select
 import socket
-import subprocess
 import sys
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-import psutil
 import pytest
 import torch
 from private_network import served_privately
 
-from evidraft import Workspace
+from evidraft import Settings, Workspace
 from evidraft.cluster import RETRIES
 from evidraft.images.cache import FeatureCache
 from evidraft.images.encoder import EncoderId
@@ -65,43 +61,12 @@ def ray():
             yield served
 
 
-def busy_workers(ray):
-    """Ray names a worker's process after the call that it is in."""
-    family = psutil.Process(ray.server.pid).children(recursive=True)
-    return [each for each in family if re.match(r"ray::MapWorker.*submit", "".join(command_of(each)))]
-
-
-def command_of(process):
-    try:
-        return process.cmdline()
-    except psutil.NoSuchProcess:
-        return []
-
-
 def assert_same(lines, results):
     for remote, local in zip(map(json.loads, lines), map(asdict, results), strict=True):
         assert remote["id"] == local["id"]
         assert [draft["text"] for draft in remote["drafts"]] == [draft["text"] for draft in local["drafts"]]
         for name, opinion in local["keywords"].items():
             assert remote["keywords"][name] == pytest.approx(opinion, abs=0.01)
-
-
-def test_drafts_equal_the_local_ones_though_a_worker_is_killed(ray, trained, phantoms, table, tmp_path, cli):
-    rows = [[f"case-{n}", case.images[0], "nodule" * (n % 3 == 0)] for n, case in enumerate(phantoms[:130])]
-    cases = table(["id", "image", "yes"], *rows)
-    command = ["draft", trained.path, cases, "--json", "--cluster", ADDRESS, "--resume", tmp_path / "finished"]
-    with subprocess.Popen([*ray.python, "-m", "evidraft", *map(str, command)], stdout=subprocess.PIPE) as run:
-        while len(busy := busy_workers(ray)) < 2:
-            assert run.poll() is None and not select.select([run.stdout], [], [], 0.05)[0]
-        busy[0].kill()
-        lines = run.stdout.readlines()
-    assert run.returncode == 0
-
-    assert_same(lines, trained.draft(cases))
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(sys.modules, "ray.data", None)  # a rerun has nothing left to send
-        assert cli(*command)[:2] == (0, b"".join(lines).decode())
 
 
 @pytest.mark.parametrize(
@@ -113,10 +78,11 @@ def test_a_batch_that_kills_its_worker_is_retried_but_not_for_ever(ray, tmp_path
 
 
 def test_a_model_with_lenses_is_trained_and_run_by_the_workers(
-    ray, trained, few_cases, phantoms, quick_settings, table, tmp_path
+    ray, trained, few_cases, phantoms, quick_settings, table, tmp_path, cli, monkeypatch
 ):
     workspace = Workspace(tmp_path / "lenses")
     workspace.import_cases(few_cases)
+    EncoderId.from_name(Settings.tuned.network)  # the cluster's network does not reach the hub
     assert ray.run("-c", TRAIN, workspace.path, quick_settings.encoder, ADDRESS) == "False\n"
     encoder = EncoderId.from_name(quick_settings.encoder)
     remote, local = (FeatureCache(own.path / "features.sqlite", encoder) for own in (workspace, trained))
@@ -124,9 +90,13 @@ def test_a_model_with_lenses_is_trained_and_run_by_the_workers(
     assert not remote.lacking(digests)
     torch.testing.assert_close(remote.get(digests), local.get(digests))
 
-    new = table(["id", "image"], *([case.id, case.images[0]] for case in phantoms[200:208]))
-    lines = ray.run("-m", "evidraft", "draft", workspace.path, new, "--json", "--cluster", ADDRESS).splitlines()
-    assert_same(lines, workspace.draft(new))
+    rows = [[f"case-{n}", case.images[0], "nodule" * (n % 3 == 0)] for n, case in enumerate(phantoms[200:208])]
+    new = table(["id", "image", "yes"], *rows)
+    command = ["draft", workspace.path, new, "--json", "--cluster", ADDRESS, "--resume", tmp_path / "finished"]
+    printed = ray.run("-m", "evidraft", *command)
+    assert_same(printed.splitlines(), workspace.draft(new))
+    monkeypatch.setitem(sys.modules, "ray.data", None)  # a rerun has nothing left to send
+    assert cli(*command)[:2] == (0, printed)
 
 
 def test_an_address_where_nothing_listens_is_refused_at_once(trained, cli):

@@ -12,8 +12,8 @@ def test_the_patients_left_is_on_the_pictures_right(finding):
     assert (left - right)[:, SIZE // 2 :].mean() > 1 > -1 > (left - right)[:, : SIZE // 2].mean()
 
 
-def test_the_demo_shows_drafts_before_and_after_answers_and_calls_them_synthetic(tmp_path, quick_settings, capsys):
-    demo = run_demo(tmp_path, quick_settings, signed=40)
+def test_the_demo_shows_drafts_before_and_after_answers_and_calls_them_synthetic(tmp_path, hasty_settings, capsys):
+    demo = run_demo(tmp_path, hasty_settings, signed=40)
     show_demo(demo)
     shown = capsys.readouterr().out
     assert all(word in shown for word in ("synthetic", "Before", "After"))

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from evidraft.errors import ClusterError, EvidraftError
+from evidraft.quiet import silenced
 
 RETRIES = 3  # of a job whose worker dies; Ray Data's own default is without end
 
@@ -52,14 +53,15 @@ def _mapped[Job](start: Callable[[], Callable[[Job], bytes]], jobs: Sequence[Job
     numbers = ray.data.from_items([{"id": number} for number in range(len(jobs))], override_num_blocks=len(jobs))
     numbers.context.execution_options.preserve_order = True
     numbers.context.enable_progress_bars = False
-    done = numbers.map(
-        _Worker,
-        fn_constructor_args=(start, jobs),
-        compute=ray.data.ActorPoolStrategy(initial_size=workers, max_size=workers),
-        num_gpus=int(unit == "GPU"),
-        num_cpus=1,
-        max_task_retries=RETRIES,
-    )
+    with silenced("`ray_remote_args` is deprecated"):  # `max_task_retries` is one, and has no successor yet
+        done = numbers.map(
+            _Worker,
+            fn_constructor_args=(start, jobs),
+            compute=ray.data.ActorPoolStrategy(initial_size=workers, max_size=workers),
+            num_gpus=int(unit == "GPU"),
+            num_cpus=1,
+            max_task_retries=RETRIES,
+        )
     try:
         for row in done.iter_rows():
             if row["error"]:

@@ -21,15 +21,14 @@ def test_the_reduced_tokenizer_spells_an_archive_as_gpt2_does_and_can_spell_anyt
 
 
 def test_the_comparison_runs_on_any_table_and_goes_on_from_its_folder(
-    phantoms, quick_settings, table, tmp_path, capsys
+    phantoms, hasty_settings, table, tmp_path, capsys
 ):
     rows = [(c.id, c.patient, c.images[0], ";".join(c.keywords), c.caption) for c in phantoms[:48]]
     cases = table(("id", "patient", "image", "keywords", "caption"), *rows)
     hf.ViTModel(hf.ViTConfig(**VISION)).save_pretrained(tmp_path / "vit")
     hf.ViTImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(tmp_path / "vit")
-    brief, out = replace(quick_settings.decoder, epochs=1), tmp_path / "out"
-    tagger = replace(quick_settings, decoder=brief, keyword_network=brief)
-    plan = Plan(cases, None, tagger, str(tmp_path / "vit"), str(saved_writer(tmp_path / "gpt2")), (0.3, 0.9), 4, 24)
+    out, vit = tmp_path / "out", str(tmp_path / "vit")
+    plan = Plan(cases, None, hasty_settings, vit, str(saved_writer(tmp_path / "gpt2")), (0.3, 0.9), 4, 24)
 
     comparison = Comparison(plan, out)
     comparison.tags.update({case.id: ["nodule", "scoliosis"] for case in comparison.sides[Split.TEST]})

@@ -88,25 +88,25 @@ def test_a_foreign_image_is_flagged_and_a_blank_one_refused(trained, phantoms, t
     assert isinstance(blank, Problem) and "blank" in blank.error
 
 
-def test_a_seed_makes_training_repeatable_and_versions_are_numbered(tmp_path, quick_settings):
+def test_a_seed_makes_training_repeatable_and_versions_are_numbered(tmp_path, hasty_settings):
     workspace = Workspace(tmp_path)
     workspace.import_cases(text_cases(20))
-    versions = [workspace.train(replace(quick_settings, seed=seed)).model for seed in (1, 1, 2)]
+    versions = [workspace.train(replace(hasty_settings, seed=seed)).model for seed in (1, 1, 2)]
     weights = [(tmp_path / f"models/000{n}/weights.safetensors").read_bytes() for n in versions]
     assert versions == [1, 2, 3] and weights[0] == weights[1] != weights[2]
 
 
-def test_captions_without_keywords_train_on_a_proposal_that_the_user_can_edit(tmp_path, quick_settings):
+def test_captions_without_keywords_train_on_a_proposal_that_the_user_can_edit(tmp_path, hasty_settings):
     workspace = Workspace(tmp_path)
     workspace.import_cases(text_cases(120, keywords=None))
-    proposal = workspace.train(quick_settings).proposal
+    proposal = workspace.train(hasty_settings).proposal
     assert "pleural effusion" in workspace.draft(Case("a"), yes="pleural effusion")[0].drafts[0].text.lower()
     proposal.write_text("keyword,synonyms\neffusion,pleural effusion\nnodule,\n")
-    assert workspace.train(quick_settings).keywords == 2
+    assert workspace.train(hasty_settings).keywords == 2
 
 
 def test_training_that_is_interrupted_while_saving_leaves_the_last_model(
-    planted, tmp_path, quick_settings, monkeypatch
+    planted, tmp_path, hasty_settings, monkeypatch
 ):
     def interrupt(_):
         raise KeyboardInterrupt
@@ -114,7 +114,7 @@ def test_training_that_is_interrupted_while_saving_leaves_the_last_model(
     workspace = Workspace(shutil.copytree(planted.path, tmp_path / "copy"))
     monkeypatch.setattr("os.fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        workspace.train(replace(quick_settings, decoder=replace(quick_settings.decoder, epochs=1)))
+        workspace.train(hasty_settings)
     assert [path.name for path in (workspace.path / "models").iterdir() if path.is_dir()] == ["0001"]
     assert Workspace(workspace.path).draft(Case("a"), yes="nodule")[0].model == 1
 

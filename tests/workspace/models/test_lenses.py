@@ -29,10 +29,9 @@ def every_lens_pays():
 
 
 @pytest.fixture(scope="module")
-def brief(quick_settings):
-    once = replace(quick_settings.decoder, epochs=1)
+def brief(hasty_settings):
     small = {"close": replace(Settings.close, side=70), "tuned": replace(Settings.tuned, side=64, epochs=2)}
-    return replace(quick_settings, quick=False, keyword_network=once, decoder=once, **small)
+    return replace(hasty_settings, quick=False, **small)
 
 
 def imported(folder, cases, trained):

@@ -151,11 +151,10 @@ def test_tuned_weights_do_not_depend_on_a_rare_word_or_a_held_out_patient(small,
     assert len(list((small.path / "writer").glob("adapter-*"))) == 1
 
 
-def test_tuning_teaches_and_a_backup_keeps_it_and_forgetting_deletes_it(tiny, phantoms, quick_settings, tmp_path, cli):
+def test_tuning_teaches_and_a_backup_keeps_it_and_forgetting_deletes_it(tiny, phantoms, hasty_settings, tmp_path, cli):
     workspace = Workspace(tmp_path / "workspace")
     workspace.import_cases([replace(case, images=()) for case in phantoms[:12]])
-    brief = replace(quick_settings.decoder, epochs=1)
-    workspace.train(replace(quick_settings, decoder=brief, keyword_network=brief))
+    workspace.train(hasty_settings)
     lesson = PromptedSentence(Request("Write the report."), "There is a nodule.")
     untuned = lesson_loss(workspace.writers().use(tiny).author, lesson)
     assert "tuned on" in cli("writer", "tune", workspace.path, "--epochs=4")[1]
