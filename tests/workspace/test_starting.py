@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+from PIL import Image
+
 from evidraft import Case, Workspace
 
 SCRIPT = """
@@ -24,6 +26,13 @@ def test_verbs_without_a_model_import_only_the_libraries_that_they_use(tmp_path,
     table(("id", "caption"), ("b", "Text."))
     done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "set()\nFalse\n", done.stderr
+
+
+def test_a_command_that_encodes_an_image_ends_with_nothing_on_standard_error(own_trained, tmp_path):
+    Image.radial_gradient("L").save(tmp_path / "new.png")
+    command = [sys.executable, "-m", "evidraft", "draft", own_trained.path, tmp_path / "new.png", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_importing_evidraft_sets_no_warning_filter():

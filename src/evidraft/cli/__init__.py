@@ -261,6 +261,8 @@ def main() -> None:
     # torch and transformers make a million lasting objects, which the collector would go through again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Nothing is compiled. torch would import Triton all the same, which reports its frozen objects as leaks at exit.
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     try:
         app()
     except EvidraftError as error:
